@@ -1,0 +1,3 @@
+"""scikit-learn estimators for house prices."""
+
+__version__ = "0.1.0"
