@@ -1,0 +1,157 @@
+"""The ask/tell protocol that every search shares."""
+
+from abc import ABC, abstractmethod
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._compat import Interval
+
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+SEARCH_CONSTRAINTS: dict[str, list] = {
+    "population_size": [Interval(Integral, 2, None, closed="left")],
+    "n_generations": [Interval(Integral, 1, None, closed="left")],
+    "random_state": ["random_state", np.random.Generator],
+}
+
+# A search holds several float64 arrays of this many values, 0.8 GB each.
+MAX_VALUES = 10**8
+
+
+def _check_bounds(bounds: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return each dimension's lower bound and width."""
+    needed = "bounds must hold one (low, high) pair of numbers per dimension"
+    try:
+        pairs = np.array(bounds, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{needed}: {error}") from error
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
+        raise ValueError(f"{needed}, as in [(0, 1), (-5, 5)]; got shape {pairs.shape}.")
+    low, high = pairs.T.copy()
+    with np.errstate(over="ignore", invalid="ignore"):
+        width = high - low
+    bad = np.flatnonzero(~np.isfinite(width) | (width < 0))
+    if bad.size:
+        raise ValueError(
+            "bounds must be a finite range with low <= high; "
+            f"dimension {bad[0]} has ({low[bad[0]]:g}, {high[bad[0]]:g})."
+        )
+    # Rounding must not carry low + width past high.
+    return low, np.where(low + width > high, np.nextafter(width, 0), width)
+
+
+class Search(ABC):
+    """A minimiser whose caller owns the loop and the objective.
+
+    Subclasses work in the unit cube, which `ask` maps onto the bounds. No rule can
+    therefore favour the origin or depend on a dimension's unit.
+    """
+
+    def __init__(
+        self,
+        bounds: ArrayLike,
+        population_size: int,
+        n_generations: int,
+        random_state: Seed,
+    ) -> None:
+        self._low, self._width = _check_bounds(bounds)
+        self.n_dims = len(self._low)
+        self.population_size = int(population_size)
+        self.n_generations = int(n_generations)
+        if self.population_size * self.n_dims > MAX_VALUES:
+            raise ValueError(
+                f"population_size={self.population_size:,} in {self.n_dims:,} "
+                f"dimensions exceeds the limit of {MAX_VALUES:,} values. "
+                "Use a smaller population or fewer dimensions."
+            )
+        if isinstance(random_state, np.random.RandomState):
+            random_state = int(random_state.randint(2**63, dtype=np.int64))
+        self._rng = np.random.default_rng(random_state)
+        self._generation = 0
+        self._awaiting_losses = False
+        self._best_loss = np.inf
+        self._points = self._start()  # (population_size, n_dims)
+        self._best = self._points[0].copy()
+
+    @property
+    def best_position(self) -> np.ndarray:
+        """The best candidate so far, of shape (n_dims,)."""
+        if not self._generation:
+            raise RuntimeError("There is no best_position before the first tell().")
+        return self._to_bounds(self._best)
+
+    @property
+    def best_loss(self) -> float:
+        """The loss of `best_position`; infinity until a lower one is told."""
+        return self._best_loss
+
+    @property
+    def loss_to_beat(self) -> np.ndarray:
+        """For each candidate last asked, the loss from which its value is moot.
+
+        All losses at or above it lead to the same search, so scoring may stop as
+        soon as a running total gets there.
+        """
+        return np.full(self.population_size, np.inf)
+
+    def ask(self) -> np.ndarray:
+        """Return the candidates to score; the same ones until `tell` is called.
+
+        Returns
+        -------
+        candidates : ndarray of shape (population_size, n_dims)
+            A new array, within the bounds.
+        """
+        if self._generation and not self._awaiting_losses:
+            self._points = self._propose()
+        self._awaiting_losses = True
+        return self._to_bounds(self._points)
+
+    def tell(self, losses: ArrayLike) -> None:
+        """Take the losses of the candidates last asked.
+
+        Parameters
+        ----------
+        losses : array-like of shape (population_size,)
+            Lower is better. NaN counts as infinity.
+        """
+        if not self._awaiting_losses:
+            raise RuntimeError("Each tell() must follow an ask().")
+        values = np.asarray(losses, dtype=float)
+        if values.shape != (self.population_size,):
+            raise ValueError(
+                f"Expected one loss per candidate, of shape ({self.population_size},); "
+                f"got shape {values.shape}."
+            )
+        values = np.fmin(values, np.inf)  # Turns NaN into infinity, on a copy.
+        winner = values.argmin()
+        if values[winner] < self._best_loss:
+            self._best_loss = float(values[winner])
+            self._best = self._points[winner].copy()
+        self._learn(values)
+        self._generation += 1
+        self._awaiting_losses = False
+
+    @property
+    def _progress(self) -> float:
+        """The papers' t/T. It stays below 1 so that a longer run keeps moving."""
+        return min(self._generation, self.n_generations - 1) / self.n_generations
+
+    def _to_bounds(self, points: np.ndarray) -> np.ndarray:
+        positions = points * self._width
+        positions += self._low
+        return positions
+
+    @abstractmethod
+    def _start(self) -> np.ndarray:
+        """Return the first population, in the unit cube."""
+
+    @abstractmethod
+    def _learn(self, losses: np.ndarray) -> None:
+        """Record the losses of the current population."""
+
+    @abstractmethod
+    def _propose(self) -> np.ndarray:
+        """Return the next population, in the unit cube."""

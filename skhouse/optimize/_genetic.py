@@ -1,0 +1,145 @@
+"""Binary genetic algorithm with adaptive mutation."""
+
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._compat import Interval, validate_params
+from ._base import SEARCH_CONSTRAINTS, Search, Seed
+
+HUGE = 1e300  # Stands in for infinity, with room left for sums.
+
+
+def fitness_of(losses: np.ndarray) -> np.ndarray:
+    """Return the paper's 1/E, extended to negative and infinite losses."""
+    errors = losses.clip(-HUGE, HUGE)
+    if errors.min() < 0:
+        scored = errors < HUGE
+        errors -= errors.min()
+        # Leaves the best twice as fit as the median, whatever the offset and unit.
+        errors += np.median(errors[scored])
+    return 1 / (errors + 1e-12)
+
+
+def flip_probability(fitness: np.ndarray, rate: float, length: int) -> np.ndarray:
+    """Return each individual's chance per bit: `rate` for the least fit."""
+    gap = fitness.max() - fitness
+    ratio = gap / gap.max() if gap.any() else np.ones_like(gap)
+    # The floor keeps the fittest moving; at one half a child is already pure noise.
+    return np.minimum(np.maximum(rate * ratio, 1 / length), 0.5)
+
+
+class GeneticAlgorithm(Search):
+    """Binary genetic algorithm with adaptive mutation, after Sun (2019).
+
+    Mutation fades over the run and spares fit individuals. Its exact formula,
+    roulette selection, one-point crossover and elitism are this package's choices,
+    where the paper is illegible or silent.
+
+    Parameters
+    ----------
+    bounds : array-like of shape (n_dims, 2)
+        Lowest and highest value of each dimension.
+    population_size : int, default=60
+        Number of individuals.
+    n_generations : int, default=30
+        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
+    random_state : int, RandomState, Generator or None, default=None
+        Fixes the search.
+    n_bits : int, default=16
+        Bits per dimension, at most 32. They give ``2**n_bits`` evenly spaced values.
+    crossover_rate : float, default=0.6
+        Chance that a pair of parents swap the tails of their bit strings.
+    mutation_rate : float, default=0.05
+        Chance that a bit of the least fit parent flips, at the start of the run.
+    mutation_decay : float, default=0.1
+        Share of `mutation_rate` that is left at the end of the run.
+
+    Examples
+    --------
+    >>> ga = GeneticAlgorithm([(0, 15), (0, 15)], n_bits=4, random_state=0)
+    >>> for _ in range(30):
+    ...     ga.tell(((ga.ask() - [3, 12]) ** 2).sum(axis=1))
+    >>> ga.best_position
+    array([ 3., 12.])
+    """
+
+    @validate_params(
+        {
+            **SEARCH_CONSTRAINTS,
+            "n_bits": [Interval(Integral, 1, 32, closed="both")],
+            "crossover_rate": [Interval(Real, 0, 1, closed="both")],
+            "mutation_rate": [Interval(Real, 0, 1, closed="both")],
+            "mutation_decay": [Interval(Real, 0, 1, closed="both")],
+        },
+        prefer_skip_nested_validation=True,
+    )
+    def __init__(
+        self,
+        bounds: ArrayLike,
+        *,
+        population_size: int = 60,
+        n_generations: int = 30,
+        random_state: Seed = None,
+        n_bits: int = 16,
+        crossover_rate: float = 0.6,
+        mutation_rate: float = 0.05,
+        mutation_decay: float = 0.1,
+    ) -> None:
+        self.n_bits = int(n_bits)
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.mutation_decay = mutation_decay
+        self._all_ones = 2**self.n_bits - 1
+        super().__init__(bounds, population_size, n_generations, random_state)
+
+    def _start(self) -> np.ndarray:
+        self._genes: np.ndarray = self._rng.integers(
+            self._all_ones,
+            size=(self.population_size, self.n_dims),
+            dtype=np.min_scalar_type(self._all_ones),
+            endpoint=True,
+        )
+        return self._genes / self._all_ones
+
+    def _learn(self, losses: np.ndarray) -> None:
+        self._fitness = fitness_of(losses)
+
+    def _propose(self) -> np.ndarray:
+        wheel = self._fitness.cumsum()
+        spins = self._rng.random(self.population_size) * wheel[-1]
+        parents = wheel[:-1].searchsorted(spins, side="right")
+        self._genes = self._genes[parents]
+        self._cross()
+        self._mutate(parents)
+        self._genes[0] = np.rint(self._best * self._all_ones)
+        return self._genes / self._all_ones
+
+    def _cross(self) -> None:
+        """Swap all bits from a random one onwards within consecutive pairs."""
+        crosses = self._rng.random(self.population_size // 2) < self.crossover_rate
+        first = 2 * np.flatnonzero(crosses)
+        cuts = self._rng.integers(self.n_dims * self.n_bits, size=len(first))
+        gene, n_kept = np.divmod(cuts, self.n_bits)
+        swap = self._genes[first] ^ self._genes[first + 1]
+        swap *= np.arange(self.n_dims) >= gene[:, None]
+        tail = (self._all_ones >> n_kept).astype(swap.dtype)
+        swap[np.arange(len(first)), gene] &= tail
+        self._genes[first] ^= swap
+        self._genes[first + 1] ^= swap
+
+    def _mutate(self, parents: np.ndarray) -> None:
+        """Flip each bit independently, drawing only the positions that flip."""
+        length = self.n_dims * self.n_bits
+        rate = self.mutation_rate * self.mutation_decay**self._progress
+        chance = flip_probability(self._fitness, rate, length)[parents]
+        # Scatter Poisson(-ln(1 - p)) hits per bit: it is hit at all with chance p.
+        n_hits = self._rng.poisson(-length * np.log1p(-chance))
+        hits = self._rng.integers(length, size=n_hits.sum())
+        gene = hits // self.n_bits
+        bit = (1 << (hits - gene * self.n_bits)).astype(self._genes.dtype)
+        gene += np.arange(0, self._genes.size, self.n_dims).repeat(n_hits)
+        flips = np.zeros_like(self._genes)
+        np.bitwise_or.at(flips.reshape(-1), gene, bit)
+        self._genes ^= flips

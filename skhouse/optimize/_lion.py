@@ -1,0 +1,98 @@
+"""Lion swarm."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._compat import Interval, validate_params
+from ._base import SEARCH_CONSTRAINTS, Seed
+from ._swarm import Swarm
+
+MIN_ADULTS = 3  # A king, and two lionesses so that each has a partner.
+STEP = 0.1  # As a share of each dimension's range.
+
+LION_CONSTRAINTS: dict[str, list] = {
+    **SEARCH_CONSTRAINTS,
+    "population_size": [Interval(Integral, MIN_ADULTS, None, closed="left")],
+    "adult_fraction": [Interval(Real, 0, 1, closed="right")],
+}
+
+
+class LionSwarm(Swarm):
+    """Lion swarm after Liu, Yang and Zhou (2018), as used by Hu (2025).
+
+    The king searches around the best position, lionesses hunt in pairs, and cubs
+    follow the king, follow a lioness or are driven away. The paper multiplies
+    positions by its noise, which favours the origin; this package adds the noise.
+
+    Parameters
+    ----------
+    bounds : array-like of shape (n_dims, 2)
+        Lowest and highest value of each dimension.
+    population_size : int, default=50
+        Number of lions, at least 3.
+    n_generations : int, default=30
+        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
+    random_state : int, RandomState, Generator or None, default=None
+        Fixes the search.
+    adult_fraction : float, default=0.2
+        Share of the pride, the best by rank and at least 3, that are adults.
+
+    Examples
+    --------
+    >>> pride = LionSwarm([(-5, 5), (-5, 5)], random_state=0)
+    >>> for _ in range(30):
+    ...     pride.tell(((pride.ask() - [1, -2]) ** 2).sum(axis=1))
+    >>> pride.best_position.round(1)
+    array([ 1., -2.])
+    """
+
+    @validate_params(LION_CONSTRAINTS, prefer_skip_nested_validation=True)
+    def __init__(
+        self,
+        bounds: ArrayLike,
+        *,
+        population_size: int = 50,
+        n_generations: int = 30,
+        random_state: Seed = None,
+        adult_fraction: float = 0.2,
+    ) -> None:
+        super().__init__(bounds, population_size, n_generations, random_state)
+        self.adult_fraction = adult_fraction
+        self._n_adults = max(MIN_ADULTS, round(adult_fraction * self.population_size))
+
+    def _rank(self) -> np.ndarray:
+        """Return the lions' rows, best first."""
+        return self._own_loss.argsort(kind="stable")
+
+    def _move(self) -> np.ndarray:
+        return self._hunt(self._rank())
+
+    def _hunt(self, lions: np.ndarray) -> np.ndarray:
+        """Move `lions`, the adults by rank and then any cubs; leave others unset."""
+        lionesses = lions[1 : self._n_adults]
+        n_lionesses, n_cubs = len(lionesses), len(lions) - self._n_adults
+        # A shift of 1 to n - 1 places never pairs a lioness with herself.
+        shift = self._rng.integers(1, n_lionesses, size=n_lionesses)
+        mates = (np.arange(n_lionesses) + shift) % n_lionesses
+        # A cub's guide is a lioness (0), the king (1) or his opposite point (2).
+        guide, mothers = np.divmod(
+            self._rng.integers(3 * n_lionesses, size=n_cubs), n_lionesses
+        )
+        mothers = np.where(guide == 0, mothers, n_lionesses + guide - 1)
+        partners = np.vstack([self._own_best[lionesses], self._best, 1 - self._best])
+
+        noise = self._rng.standard_normal((len(lions), self.n_dims), dtype=np.float32)
+        noise[1 : self._n_adults] *= STEP * math.exp(-30 * self._progress**10)
+        noise[self._n_adults :] *= STEP * (1 - self._progress)
+
+        moved = self._own_best[lions[1:]]
+        moved += partners[np.concatenate([mates, mothers])]
+        moved *= 0.5
+        moved += noise[1:]
+        points = np.empty_like(self._own_best)
+        points[lions[1:]] = moved
+        points[lions[0]] = self._best + np.abs(partners[0] - self._best) * noise[0]
+        return points

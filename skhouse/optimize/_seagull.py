@@ -1,0 +1,76 @@
+"""Seagull search, and its spiral move, which the spiral lion swarm borrows."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._compat import validate_params
+from ._base import SEARCH_CONSTRAINTS, Seed
+from ._swarm import Swarm
+
+
+def spiral_move(
+    own_best: np.ndarray,
+    movers: np.ndarray,
+    leader: np.ndarray,
+    progress: float,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return a point on an inward spiral around `leader` for each row in `movers`."""
+    avoidance = 2 * (1 - progress)
+    attraction = 2 * avoidance**2 * rng.random((len(movers), 1))
+    home = own_best[movers]
+    # Differences only: the published rule scales the position, favouring the origin.
+    points = home - own_best[rng.integers(len(own_best), size=len(movers))]
+    points *= avoidance
+    home -= leader
+    home *= attraction
+    points -= home
+    np.abs(points, out=points)
+
+    # Single precision makes exp and cos several times faster.
+    turn = rng.random(points.shape, dtype=np.float32)
+    points *= np.exp(-turn) * np.cos(2 * np.pi * turn)
+    points += leader
+    return points
+
+
+class Seagull(Swarm):
+    """Seagull search after Dhiman and Kumar (2019), with an inward spiral.
+
+    The published spiral grows by a factor of up to 1e8 and depends on the origin;
+    the one used here is this package's own.
+
+    Parameters
+    ----------
+    bounds : array-like of shape (n_dims, 2)
+        Lowest and highest value of each dimension.
+    population_size : int, default=50
+        Number of gulls.
+    n_generations : int, default=30
+        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
+    random_state : int, RandomState, Generator or None, default=None
+        Fixes the search.
+
+    Examples
+    --------
+    >>> flock = Seagull([(-5, 5), (-5, 5)], random_state=0)
+    >>> for _ in range(30):
+    ...     flock.tell(((flock.ask() - [1, -2]) ** 2).sum(axis=1))
+    >>> flock.best_position.round(2)
+    array([ 1., -2.])
+    """
+
+    @validate_params(SEARCH_CONSTRAINTS, prefer_skip_nested_validation=True)
+    def __init__(
+        self,
+        bounds: ArrayLike,
+        *,
+        population_size: int = 50,
+        n_generations: int = 30,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(bounds, population_size, n_generations, random_state)
+
+    def _move(self) -> np.ndarray:
+        flock = np.arange(self.population_size)
+        return spiral_move(self._own_best, flock, self._best, self._progress, self._rng)

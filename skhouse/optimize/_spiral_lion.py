@@ -1,0 +1,103 @@
+"""Spiral lion swarm."""
+
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._compat import Interval, validate_params
+from ._base import Seed
+from ._lion import LION_CONSTRAINTS, LionSwarm
+from ._seagull import spiral_move
+
+SPIRAL_SHARE = 0.5
+SUPERVISION_INTERVAL = 10
+
+
+class SpiralLionSwarm(LionSwarm):
+    """Lion swarm with the seagull's spiral and restarts against stagnation.
+
+    Hu (2025) gives only the method's name and its threshold, so both rules are this
+    package's reconstruction. Half of the cubs spiral in on the king, and a pride
+    that has stalled restarts its worst fifth as variations of him.
+
+    Parameters
+    ----------
+    bounds : array-like of shape (n_dims, 2)
+        Lowest and highest value of each dimension.
+    population_size : int, default=50
+        Number of lions, at least 3.
+    n_generations : int, default=30
+        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
+    random_state : int, RandomState, Generator or None, default=None
+        Fixes the search.
+    adult_fraction : float, default=0.2
+        Share of the pride, the best by rank and at least 3, that are adults.
+    supervision_threshold : float, default=0.1
+        The pride has stalled if ten generations cut the best loss by less than this
+        share. 0 turns restarts off.
+
+    Examples
+    --------
+    >>> pride = SpiralLionSwarm([(-5, 5), (-5, 5)], random_state=0)
+    >>> for _ in range(30):
+    ...     pride.tell(((pride.ask() - [1, -2]) ** 2).sum(axis=1))
+    >>> pride.best_position.round(2)
+    array([ 1., -2.])
+    """
+
+    @validate_params(
+        {
+            **LION_CONSTRAINTS,
+            "supervision_threshold": [Interval(Real, 0, None, closed="left")],
+        },
+        prefer_skip_nested_validation=True,
+    )
+    def __init__(
+        self,
+        bounds: ArrayLike,
+        *,
+        population_size: int = 50,
+        n_generations: int = 30,
+        random_state: Seed = None,
+        adult_fraction: float = 0.2,
+        supervision_threshold: float = 0.1,
+    ) -> None:
+        super().__init__(
+            bounds,
+            population_size=population_size,
+            n_generations=n_generations,
+            random_state=random_state,
+            adult_fraction=adult_fraction,
+        )
+        self.supervision_threshold = float(supervision_threshold)
+        self._checked_loss = np.inf
+
+    def _move(self) -> np.ndarray:
+        ranked = self._rank()
+        adults, cubs = ranked[: self._n_adults], ranked[self._n_adults :]
+        spirals = self._rng.random(len(cubs)) < SPIRAL_SHARE
+        points = self._hunt(np.concatenate([adults, cubs[~spirals]]))
+        points[cubs[spirals]] = spiral_move(
+            self._own_best, cubs[spirals], self._best, self._progress, self._rng
+        )
+        if self._generation == 1:
+            self._checked_loss = self._best_loss
+        elif self._generation % SUPERVISION_INTERVAL == 0:
+            gain = self._checked_loss - self._best_loss
+            if gain < self.supervision_threshold * abs(self._checked_loss):
+                worst = ranked[len(ranked) - len(ranked) // 5 :]
+                points[worst] = self._restart(worst)
+            self._checked_loss = self._best_loss
+        return points
+
+    def _restart(self, lions: np.ndarray) -> np.ndarray:
+        """Make `lions` forget their bests, and return their new positions."""
+        redrawn = self._rng.random((len(lions), self.n_dims)) < 1 / self.n_dims
+        certain = self._rng.integers(self.n_dims, size=len(lions))
+        redrawn[np.arange(len(lions)), certain] = True
+        points = np.tile(self._best, (len(lions), 1))
+        points[redrawn] = self._rng.random(np.count_nonzero(redrawn))
+        self._own_best[lions] = points
+        self._own_loss[lions] = np.inf
+        return points
