@@ -138,7 +138,8 @@ class GeneticAlgorithm(Search):
         n_hits = self._rng.poisson(-length * np.log1p(-chance))
         hits = self._rng.integers(length, size=n_hits.sum())
         gene = hits // self.n_bits
-        bit = (1 << (hits - gene * self.n_bits)).astype(self._genes.dtype)
+        place = hits - gene * self.n_bits  # From the left, as in crossover.
+        bit = (2 ** (self.n_bits - 1) >> place).astype(self._genes.dtype)
         gene += np.arange(0, self._genes.size, self.n_dims).repeat(n_hits)
         flips = np.zeros_like(self._genes)
         np.bitwise_or.at(flips.reshape(-1), gene, bit)
