@@ -19,7 +19,8 @@ as an End of Semester Regression Project", Journal of Statistics Education 19(3)
 
 This is the `ames` table of the R package modeldata, which derives from AmesHousing,
 has coordinates and omits some quality ratings. Here `date` replaces Year_Sold and
-Mo_Sold, Sale_Price is named `price`, and levels have no trailing spaces.
+Mo_Sold, Sale_Price is named `price`, and levels have no trailing spaces. In this
+version BsmtFin_SF_1 is a code for BsmtFin_Type_1, not an area.
 """
 
 

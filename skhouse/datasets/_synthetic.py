@@ -123,6 +123,8 @@ def make_sales(
     first, last = _check_day(start, "start"), _check_day(end, "end")
     if last < first:
         raise ValueError(f"end must not precede start; got {start=!s} and {end=!s}.")
+    if isinstance(random_state, np.random.RandomState):  # NumPy < 2.2 refuses one.
+        random_state = int(random_state.randint(2**63, dtype=np.int64))
     rng = np.random.default_rng(random_state)
 
     n_homes = max(1, n_samples - round(repeat_fraction * n_samples))
