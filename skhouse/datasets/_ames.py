@@ -5,8 +5,8 @@ from importlib.resources import files
 import pandas as pd
 from sklearn.utils import Bunch
 
-from .._compat import validate_params
-from ._bunch import pack
+from skhouse._compat import validate_params
+from skhouse.datasets._bunch import pack
 
 DESCRIPTION = """\
 Ames house sales

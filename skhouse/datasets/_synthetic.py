@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
-from .._compat import Interval, validate_params
-from ._bunch import pack
+from skhouse._compat import Interval, validate_params
+from skhouse.datasets._bunch import pack
 
 CENTRE_LATITUDE, CENTRE_LONGITUDE = 42.0, -93.6
 HALF_WIDTH = 0.1  # Degrees from the centre to the edge of town.
@@ -123,8 +123,6 @@ def make_sales(
     first, last = _check_day(start, "start"), _check_day(end, "end")
     if last < first:
         raise ValueError(f"end must not precede start; got {start=!s} and {end=!s}.")
-    if isinstance(random_state, np.random.RandomState):  # NumPy < 2.2 refuses one.
-        random_state = int(random_state.randint(2**63, dtype=np.int64))
     rng = np.random.default_rng(random_state)
 
     n_homes = max(1, n_samples - round(repeat_fraction * n_samples))

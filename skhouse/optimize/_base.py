@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._compat import Interval
+from skhouse._compat import Interval
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
@@ -66,8 +66,6 @@ class Search(ABC):
                 f"dimensions exceeds the limit of {MAX_VALUES:,} values. "
                 "Use a smaller population or fewer dimensions."
             )
-        if isinstance(random_state, np.random.RandomState):
-            random_state = int(random_state.randint(2**63, dtype=np.int64))
         self._rng = np.random.default_rng(random_state)
         self._generation = 0
         self._awaiting_losses = False

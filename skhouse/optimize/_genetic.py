@@ -5,8 +5,8 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._compat import Interval, validate_params
-from ._base import SEARCH_CONSTRAINTS, Search, Seed
+from skhouse._compat import Interval, validate_params
+from skhouse.optimize._base import SEARCH_CONSTRAINTS, Search, Seed
 
 HUGE = 1e300  # Stands in for infinity, with room left for sums.
 

@@ -6,9 +6,9 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._compat import Interval, validate_params
-from ._base import SEARCH_CONSTRAINTS, Seed
-from ._swarm import Swarm
+from skhouse._compat import Interval, validate_params
+from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed
+from skhouse.optimize._swarm import Swarm
 
 MIN_ADULTS = 3  # A king, and two lionesses so that each has a partner.
 STEP = 0.1  # As a share of each dimension's range.

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult
 
-from .._compat import StrOptions, validate_params
-from ._base import SEARCH_CONSTRAINTS, Search, Seed
-from ._genetic import GeneticAlgorithm
-from ._lion import LionSwarm
-from ._particle import ParticleSwarm
-from ._seagull import Seagull
-from ._spiral_lion import SpiralLionSwarm
+from skhouse._compat import StrOptions, validate_params
+from skhouse.optimize._base import SEARCH_CONSTRAINTS, Search, Seed
+from skhouse.optimize._genetic import GeneticAlgorithm
+from skhouse.optimize._lion import LionSwarm
+from skhouse.optimize._particle import ParticleSwarm
+from skhouse.optimize._seagull import Seagull
+from skhouse.optimize._spiral_lion import SpiralLionSwarm
 
 METHODS: dict[str, Callable[..., Search]] = {
     "ga": GeneticAlgorithm,

@@ -5,9 +5,9 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._compat import Interval, validate_params
-from ._base import SEARCH_CONSTRAINTS, Seed
-from ._swarm import Swarm
+from skhouse._compat import Interval, validate_params
+from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed
+from skhouse.optimize._swarm import Swarm
 
 MAX_SPEED = 0.2  # As a share of each dimension's range.
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._compat import validate_params
-from ._base import SEARCH_CONSTRAINTS, Seed
-from ._swarm import Swarm
+from skhouse._compat import validate_params
+from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed
+from skhouse.optimize._swarm import Swarm
 
 
 def spiral_move(

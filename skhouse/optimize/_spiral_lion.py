@@ -5,10 +5,10 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._compat import Interval, validate_params
-from ._base import Seed
-from ._lion import LION_CONSTRAINTS, LionSwarm
-from ._seagull import spiral_move
+from skhouse._compat import Interval, validate_params
+from skhouse.optimize._base import Seed
+from skhouse.optimize._lion import LION_CONSTRAINTS, LionSwarm
+from skhouse.optimize._seagull import spiral_move
 
 SPIRAL_SHARE = 0.5
 SUPERVISION_INTERVAL = 10

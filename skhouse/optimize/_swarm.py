@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ._base import Search
+from skhouse.optimize._base import Search
 
 
 class Swarm(Search):
