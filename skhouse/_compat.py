@@ -1,4 +1,4 @@
-"""The only importer of scikit-learn's private names, so that a rename costs one edit."""
+"""The only importer of scikit-learn's private names: a rename costs one edit."""
 
 from sklearn.base import _fit_context as fit_context
 from sklearn.utils._param_validation import (

@@ -1,0 +1,44 @@
+"""What every `fit` in the package has in common."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from skhouse._compat import fit_context
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def fit_method(fit: Fit) -> Fit:
+    """Validate the parameters, and leave the estimator unfitted unless `fit` ends.
+
+    This relies on every fitted attribute, private or not, ending in an underscore.
+    """
+    validated = fit_context(prefer_skip_nested_validation=False)(fit)
+
+    @functools.wraps(fit)
+    def all_or_nothing(estimator: Any, *args: Any, **kwargs: Any) -> Any:
+        _forget(estimator)
+        try:
+            return validated(estimator, *args, **kwargs)
+        except BaseException:
+            _forget(estimator)
+            raise
+
+    return cast(Fit, all_or_nothing)
+
+
+def store_parameters(arguments: dict[str, Any]) -> None:
+    """Keep the arguments of an ``__init__``, given as its ``locals()``, unchanged.
+
+    scikit-learn reads the parameters off each class's own signature, so a subclass
+    must list them all; this spares it from also passing them on one by one.
+    """
+    for name, value in arguments.items():
+        if name != "self":
+            setattr(arguments["self"], name, value)
+
+
+def _forget(estimator: Any) -> None:
+    for name in [name for name in vars(estimator) if name.endswith("_")]:
+        delattr(estimator, name)

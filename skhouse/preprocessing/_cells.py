@@ -1,0 +1,167 @@
+"""Take a pandas frame, a polars frame or an array apart into plain columns.
+
+Nothing past this module knows which library, or which of its dtypes, held the table.
+"""
+
+import datetime
+from numbers import Real
+from typing import Any, Literal, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+_DAY = np.timedelta64(1, "D")
+_EPOCH = np.datetime64("1970-01-01")
+
+
+class Cells(NamedTuple):
+    """One column as it was stored.
+
+    Numbers, booleans and dates (as days since 1970) have one of `values` per row.
+    Text and declared categories have each distinct label once in `values`, so that
+    it is parsed once, and each row's place among them in `codes`, -1 if missing.
+    """
+
+    storage: Literal["number", "boolean", "date", "text", "category"]
+    values: Any
+    codes: np.ndarray | None = None
+
+    def per_row(self, per_label: Any) -> np.ndarray:
+        """Spread one float per label over the rows; missing cells become NaN."""
+        return np.append(np.asarray(per_label, dtype=float), np.nan)[self.codes]
+
+
+def is_frame(X: Any) -> bool:
+    return nw.dependencies.is_into_dataframe(X)
+
+
+def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
+    """Return `X` as a frame or a 2-D array, and record or check its columns."""
+    if nw.dependencies.is_polars_lazyframe(X):
+        X = X.collect()
+    if not is_frame(X):
+        if isinstance(X, list | tuple):
+            X = np.array(X, dtype=object)  # Or the numbers beside text become text.
+        X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
+    elif 0 in X.shape:
+        raise ValueError(
+            f"X has no {'rows' if X.shape[0] == 0 else 'columns'}: found "
+            f"{X.shape[0]} sample(s) and {X.shape[1]} feature(s) (shape={X.shape})."
+        )
+    elif isinstance(X, pd.DataFrame) and X.columns.has_duplicates:
+        repeated = X.columns[X.columns.duplicated()].unique().tolist()
+        raise ValueError(f"X has more than one column named {repeated}. Rename them.")
+    return validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def column_names(estimator: Any) -> list[str]:
+    """Return the names of the columns seen in `fit`: ``x0, x1, ...`` if unnamed."""
+    if hasattr(estimator, "feature_names_in_"):
+        return list(estimator.feature_names_in_)
+    return [f"x{position}" for position in range(estimator.n_features_in_)]
+
+
+def column_position(column: Any, names: list[str], parameter: str) -> int:
+    """Return the position of a column that a parameter gives by name or position."""
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    if isinstance(column, int | np.integer) and -len(names) <= column < len(names):
+        return int(column) % len(names)
+    raise ValueError(f"{parameter} names {column!r}, but X's columns are {names}.")
+
+
+def split_columns(X: Any) -> list[Cells]:
+    """Return the columns of a table that `check_table` has passed."""
+    if isinstance(X, np.ndarray):
+        return [_from_numpy(column) for column in X.T]
+    if isinstance(X, pd.DataFrame):
+        return [_from_pandas(column.array) for _, column in X.items()]
+    return [
+        _from_labels(column.to_numpy(), "category")
+        if column.dtype in (nw.Categorical, nw.Enum)
+        else _from_numpy(_flat(column))
+        for column in nw.from_native(X, eager_only=True).iter_columns()
+    ]
+
+
+def as_labels(cells: Cells) -> Cells:
+    """Return any column as labels, so that 98178, 98178.0 and "98178" agree."""
+    if cells.codes is not None:
+        return cells
+    if cells.storage == "date":
+        return _from_labels(pd.to_datetime(cells.values, unit="D"), "text")
+    return _from_labels(cells.values, "text")
+
+
+def days_since_1970(dates: Any) -> np.ndarray:
+    """Return floats, NaN for a missing date. Zoned times keep their wall clock."""
+    if getattr(dates, "tz", None) is not None:
+        dates = dates.tz_localize(None)
+    # A month is no whole number of days, so NumPy will not subtract in that unit.
+    return (np.asarray(dates).astype("datetime64[s]") - _EPOCH) / _DAY
+
+
+def _flat(column: nw.Series) -> np.ndarray:
+    if column.dtype == nw.Datetime:
+        column = column.dt.replace_time_zone(None)
+    if column.dtype.is_nested():
+        return np.fromiter(column.to_list(), dtype=object)
+    return column.to_numpy()
+
+
+def _from_pandas(array: Any) -> Cells:
+    dtype = array.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _from_labels(array, "category")
+    if isinstance(dtype, pd.StringDtype):
+        return _from_labels(array, "text")
+    if isinstance(dtype, pd.PeriodDtype):
+        return Cells("date", days_since_1970(array.to_timestamp()))
+    if dtype.kind == "M":
+        return Cells("date", days_since_1970(pd.DatetimeIndex(array)))
+    return _from_numpy(array.to_numpy())
+
+
+def _from_numpy(values: np.ndarray) -> Cells:
+    match values.dtype.kind:
+        case "i" | "u" | "f":
+            return Cells("number", values)
+        case "b":
+            return Cells("boolean", values)
+        case "M":
+            return Cells("date", days_since_1970(values))
+        case "m":
+            return Cells("number", values / _DAY)
+        case "c":
+            raise ValueError("Complex data not supported.")
+    held = pd.api.types.infer_dtype(values)
+    if held in ("integer", "floating", "mixed-integer-float", "decimal"):
+        return Cells("number", np.where(pd.isna(values), np.nan, values).astype(float))
+    return _from_labels(values, "text")
+
+
+def _from_labels(values: Any, storage: Literal["text", "category"]) -> Cells:
+    if len(values) == 1:  # A service's single row is not worth a hash table.
+        missing = pd.isna(values[0]) is True
+        labels = [] if missing else [_label(values[0])]
+        return Cells(storage, labels, np.array([-1 if missing else 0]))
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:  # Lists and dicts cannot be hashed.
+        codes, distinct = pd.factorize(pd.Series(values).map(str, na_action="ignore"))
+    return Cells(storage, [_label(value) for value in distinct.tolist()], codes)
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, datetime.date):
+        return pd.Timestamp(value).tz_localize(None).isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
+    if isinstance(value, Real) and not isinstance(value, int | np.integer):
+        return repr(float(value)).removesuffix(".0")
+    return str(value)

@@ -1,0 +1,187 @@
+"""From the values in a table to the columns that a model learns from."""
+
+from typing import Literal, NotRequired, TypedDict
+
+import numpy as np
+
+from skhouse.preprocessing._dates import DAYS_PER_YEAR
+from skhouse.preprocessing._effects import N_FOLDS, fit_effects
+from skhouse.preprocessing._location import Grids, fit_grids, grid_levels
+from skhouse.preprocessing._reading import (
+    FIRST_LEVEL,
+    MISSING_LEVEL,
+    UNKNOWN_LEVEL,
+    Reading,
+)
+from skhouse.preprocessing._rows import Rows
+from skhouse.preprocessing._scaling import fit_scaling, medians, scale
+
+Rule = Literal["number", "years", "missing", "level", "frequency", "effect", "location"]
+
+
+class Feature(TypedDict):
+    """One output column, and the recipe for it."""
+
+    rule: Rule
+    column: int | None  # The table's column that it is named after.
+    suffix: str
+    source: int | list[int]  # The column, or for a location the two, of the values.
+    constant: NotRequired[float]  # What fills a gap, or the level to mark.
+    tables: NotRequired[
+        list[np.ndarray]
+    ]  # Per grouping of the rows, a value per level.
+    grids: NotRequired[Grids]
+
+
+def fit_features(
+    readings: list[Reading],
+    values: np.ndarray,
+    prices: np.ndarray | None,
+    rows: Rows,
+    coordinates: list[int],
+    max_one_hot: int,
+) -> tuple[list[Feature], np.ndarray]:
+    """Return the recipes, and the features of `values` with cross-fitted effects."""
+    features: list[Feature] = []
+    label_numbers = iter(range(len(readings), values.shape[1]))
+    for j, reading in enumerate(readings):
+        if reading["kind"] == "category":
+            features += _category(
+                j, reading, values[:, j], rows.weight, max_one_hot, prices is not None
+            )
+            if reading["numbered"]:
+                features.append(
+                    _filled("number", j, "_number", next(label_numbers), values)
+                )
+        elif reading["kind"] != "ignored":
+            features.append(
+                _filled(
+                    "years" if reading["kind"] == "date" else "number", j, "", j, values
+                )
+            )
+            if np.isnan(values[:, j]).any():
+                features.append(
+                    Feature(rule="missing", column=j, suffix="_missing", source=j)
+                )
+    if prices is None:
+        return features, make_features(features, values)
+    if coordinates:
+        grids = fit_grids(values[:, coordinates])
+        features.append(
+            Feature(
+                rule="location",
+                column=None,
+                suffix="location_effect",
+                source=coordinates,
+                grids=grids,
+            )
+        )
+    return features, _cross_fit(features, values, prices, rows)
+
+
+def make_features(features: list[Feature], values: np.ndarray) -> np.ndarray:
+    """Return the features of rows that `fit_features` has not seen."""
+    encoded = np.empty((len(features), len(values)))
+    for feature, out in zip(features, encoded, strict=True):
+        out[:] = _make(feature, values)
+    return encoded.T
+
+
+def feature_names(features: list[Feature], column_names: list[str]) -> list[str]:
+    """Name each feature after its column; a name already taken gains underscores."""
+    names, taken = [], set(column_names)
+    for feature in features:
+        column = feature["column"]
+        name = ("" if column is None else column_names[column]) + feature["suffix"]
+        while feature["suffix"] and name in taken:
+            name += "_"
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _filled(
+    rule: Rule, column: int, suffix: str, source: int, values: np.ndarray
+) -> Feature:
+    median = float(medians(values[:, [source]])[0])
+    return Feature(
+        rule=rule, column=column, suffix=suffix, source=source, constant=median
+    )
+
+
+def _category(
+    j: int,
+    reading: Reading,
+    codes: np.ndarray,
+    weight: np.ndarray,
+    max_one_hot: int,
+    priced: bool,
+) -> list[Feature]:
+    shares = np.bincount(codes.astype(np.intp), weight, FIRST_LEVEL) / len(codes)
+    shares[UNKNOWN_LEVEL] = 0
+    levels = reading["levels"] | ({"": MISSING_LEVEL} if shares[MISSING_LEVEL] else {})
+    features = [
+        Feature(
+            rule="level",
+            column=j,
+            suffix=f"_{label or 'missing'}",
+            source=j,
+            constant=level,
+        )
+        for label, level in (levels.items() if len(levels) <= max_one_hot else ())
+    ]
+    if priced:
+        return [*features, Feature(rule="effect", column=j, suffix="_effect", source=j)]
+    return features or [
+        Feature(
+            rule="frequency", column=j, suffix="_frequency", source=j, tables=[shares]
+        )
+    ]
+
+
+def _cross_fit(
+    features: list[Feature], values: np.ndarray, prices: np.ndarray, rows: Rows
+) -> np.ndarray:
+    """Learn the effects; give each row those estimated without its fold."""
+    groupings = {
+        place: _groupings(feature, values)
+        for place, feature in enumerate(features)
+        if feature["rule"] in ("effect", "location")
+    }
+    plain = [place for place in range(len(features)) if place not in groupings]
+    numbers = make_features([features[place] for place in plain], values)
+    if not groupings:
+        return numbers
+    encoded = np.zeros((len(features), len(values)))
+    encoded[plain] = numbers.T
+    # Folds follow a row's inputs, never its price, so twins share a fold.
+    fold = (rows.key % np.uint64(N_FOLDS)).astype(np.intp)
+    groups = [levels for grouping in groupings.values() for levels in grouping]
+    scaled = scale(fit_scaling(numbers), numbers)
+    effects = iter(fit_effects(scaled, groups, prices, rows.weight, fold))
+    for place, grouping in groupings.items():
+        features[place]["tables"] = []
+        for levels, table in zip(grouping, effects, strict=False):
+            encoded[place] += table[levels, fold]
+            features[place]["tables"].append(table[:, -1].copy())
+    return encoded.T
+
+
+def _groupings(feature: Feature, values: np.ndarray) -> list[np.ndarray]:
+    source = values[:, feature["source"]]
+    if feature["rule"] == "location":
+        return grid_levels(feature["grids"], source)
+    return [source.astype(np.intp)]
+
+
+def _make(feature: Feature, values: np.ndarray) -> np.ndarray | float:
+    if "tables" in feature:
+        pairs = zip(feature["tables"], _groupings(feature, values), strict=True)
+        return sum(table[levels] for table, levels in pairs)
+    source = values[:, feature["source"]]
+    if feature["rule"] == "missing":
+        return np.isnan(source)
+    if feature["rule"] == "level":
+        return source == feature["constant"]
+    filled = np.where(np.isnan(source), feature["constant"], source)
+    return 1970 + filled / DAYS_PER_YEAR if feature["rule"] == "years" else filled

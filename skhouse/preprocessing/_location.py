@@ -1,0 +1,71 @@
+"""Cut the map into cells of many sizes, which then act as categories."""
+
+from typing import TypedDict
+
+import numpy as np
+import pandas as pd
+
+from skhouse.preprocessing._reading import FIRST_LEVEL, UNKNOWN_LEVEL
+
+_MAX_GRIDS = 18  # Each has cells of half the area of the one before.
+_SAMPLE_ROWS = 5000
+_REACH = 2**22  # Most cells from the centre; two such numbers pack into one float.
+_NOWHERE = -1
+
+
+class Grids(TypedDict):
+    """Ever finer grids. Only the cells with more than one sale are kept."""
+
+    centre: np.ndarray
+    extent: np.ndarray
+    cells: list[np.ndarray]
+
+
+def fit_grids(places: np.ndarray) -> Grids:
+    """Lay grids over shuffled (n, 2) coordinates, until most sales stand alone."""
+    known = places[np.isfinite(places).all(axis=1)]
+    sample = known[:_SAMPLE_ROWS] if len(known) else np.zeros((1, 2))
+    low, centre, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0)
+    grids = Grids(centre=centre, extent=np.where(high > low, high - low, 1.0), cells=[])
+    offsets = _offsets(grids, known)
+    for depth in range(_MAX_GRIDS):
+        codes, cells = pd.factorize(_cell_keys(offsets, depth))
+        if depth and len(known) <= 1.5 * len(cells):
+            break
+        grids["cells"].append(np.sort(cells[np.bincount(codes) > 1]))
+    return grids
+
+
+def grid_levels(grids: Grids, places: np.ndarray) -> list[np.ndarray]:
+    """Return each home's level in each grid."""
+    offsets = _offsets(grids, places)
+    return [
+        _look_up(cells, _cell_keys(offsets, depth))
+        for depth, cells in enumerate(grids["cells"])
+    ]
+
+
+def _offsets(grids: Grids, places: np.ndarray) -> np.ndarray:
+    offsets = np.clip((places - grids["centre"]) / grids["extent"], -1e3, 1e3)
+    return offsets[:, 0] + 1j * offsets[:, 1]
+
+
+def _cell_keys(offsets: np.ndarray, depth: int) -> np.ndarray:
+    # Each grid is turned and shifted against the last, so that no borders line up.
+    zoom = 2 ** (1 + depth / 2) * np.exp(1j * depth)
+    turned = offsets * zoom + (_REACH + 0.382 * (depth + 1)) * (1 + 1j)
+    keys = np.floor(turned.real) * (2 * _REACH) + np.floor(turned.imag)
+    return np.fmax(keys, _NOWHERE).astype(np.int64)
+
+
+def _look_up(cells: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    if len(keys) > 1000:  # Hashing first is several times faster than searching all.
+        codes, distinct = pd.factorize(keys)
+        return _search(cells, distinct)[codes]
+    return _search(cells, keys)
+
+
+def _search(cells: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    place = cells.searchsorted(keys)
+    found = cells.searchsorted(keys, side="right") > place
+    return np.where(found, FIRST_LEVEL + place, UNKNOWN_LEVEL)

@@ -1,0 +1,66 @@
+"""What a column's name says about it."""
+
+import re
+
+from skhouse.preprocessing._cells import column_position
+
+_CODE = {"zip", "zipcode", "zip5", "postcode", "postal", "postalcode", "plz", "pincode"}
+_MEASURE = {
+    "mean",
+    "median",
+    "avg",
+    "average",
+    "income",
+    "price",
+    "population",
+    "count",
+}
+_SALE = {"sale", "sales", "sold", "saledate", "solddate", "datesold", "dateofsale"}
+_SALE |= {"transaction", "transfer", "closing", "close", "closed", "settlement", "deed"}
+_NOT_THIS_SALE = {"previous", "prev", "prior", "last", "first", "next"}
+_LATITUDE = {"lat", "latitude", "lattitude"}
+_LONGITUDE = {"lon", "long", "lng", "longitude", "longtitude"}
+
+
+def words(name: str) -> set[str]:
+    """Split ``SaleDate``, ``sale_date`` and ``SALE DATE`` alike."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return set(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def names_a_code(name: str) -> bool:
+    said = words(name)
+    return bool(said & _CODE) and not said & _MEASURE
+
+
+def choose_sale_date(date: str | int | None, kinds: dict[str, str]) -> str | None:
+    """Return the name of the column that an estimator's `date` parameter means."""
+    if date != "auto":
+        names = list(kinds)
+        return None if date is None else names[column_position(date, names, "date")]
+    dates = [name for name, kind in kinds.items() if kind == "date"]
+    if len(dates) < 2:
+        return dates[0] if dates else None
+    of_sale = [n for n in dates if words(n) & _SALE and not words(n) & _NOT_THIS_SALE]
+    chosen = of_sale or [name for name in dates if words(name) == {"date"}]
+    if len(chosen) != 1:
+        raise ValueError(
+            f"It is unclear which of the date columns {dates} is the sale's. Name it, "
+            f"as in date={dates[0]!r}, or pass date=None to fit no market trend."
+        )
+    return chosen[0]
+
+
+def coordinate_names(names: list[str]) -> tuple[str, str] | None:
+    """Return the latitude and longitude columns, if one pair is plainly those."""
+    pairs = [
+        (latitude, longitude)
+        for latitude in names
+        if words(latitude) & _LATITUDE
+        for longitude in names
+        if words(longitude) & _LONGITUDE
+        and words(longitude) - _LONGITUDE == words(latitude) - _LATITUDE
+    ]
+    if len(pairs) > 1:  # The home's own pair beside, say, its nearest station's.
+        pairs = [pair for pair in pairs if words(pair[0]) <= _LATITUDE]
+    return pairs[0] if len(pairs) == 1 else None

@@ -1,0 +1,83 @@
+"""Check the target, and tell prices from other targets and from token amounts."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import column_or_1d
+
+from skhouse.preprocessing._cells import is_frame
+
+
+def check_prices(y: Any, n_rows: int) -> np.ndarray:
+    """Return the target as finite floats of shape (n_rows,)."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    cells = column_or_1d(y.to_numpy() if is_frame(y) else y, warn=True)
+    if len(cells) != n_rows:
+        raise ValueError(
+            "X and y have inconsistent numbers of samples: "
+            f"{n_rows} rows but {len(cells)} prices."
+        )
+    if cells.dtype.kind in "mM":
+        raise ValueError("y must hold prices, but it holds dates or durations.")
+    if cells.dtype == object:
+        cells = np.where(pd.isna(cells), np.nan, cells)
+    try:
+        prices = cells.astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y must hold prices as numbers: {error}.") from error
+    for is_bad, cause in (np.isnan, "missing (NaN)"), (np.isinf, "infinite"):
+        if (bad := np.flatnonzero(is_bad(prices))).size:
+            raise ValueError(
+                f"The price y is {cause} in {bad.size} of {n_rows} rows (first at "
+                f"position {bad[0]}). Drop those rows before fitting."
+            )
+    return prices
+
+
+def looks_like_prices(y: np.ndarray) -> bool:
+    """Tell prices, even with some zeros among them, from counts and signed values."""
+    positive = y[y > 0]
+    if positive.size == y.size:
+        return True
+    if positive.size == 0 or (y < 0).sum() > 0.1 * y.size:
+        return False
+    low, typical = np.quantile(positive, [0.05, 0.5])
+    if typical >= 1000:
+        return True
+    # Prices in thousands or per square metre: a wide gap parts them from the zeros.
+    are_counts = low < 10 and (positive == positive.round()).all()
+    return bool(y.min() == 0 and low >= 0.2 * typical and not are_counts)
+
+
+def takes_log(log_target: bool | str, y: np.ndarray) -> bool:
+    """Return whether to fit on the log of `y`; refuse prices that have none."""
+    unpriced = np.count_nonzero(y <= 0)
+    if not unpriced or not log_target:
+        return bool(log_target)
+    if log_target == "auto" and not looks_like_prices(y):
+        return False
+    raise ValueError(
+        f"{unpriced} of the {len(y)} prices in y are zero or negative, and have no "
+        "log. Drop gifts and other transfers that are not sales, or pass "
+        "log_target=False to fit them as they are."
+    )
+
+
+def plausible_sales(y: np.ndarray) -> np.ndarray:
+    """Mark the prices that are neither a token amount nor a slip of the keyboard.
+
+    Those lie past the deciles of log price by twice the distance between them, and
+    at least tenfold, which leaves room for any real ruin or mansion.
+    """
+    if y.size == 0 or y.min() <= 0:
+        return np.full(len(y), True)
+    log_prices = np.log(y)
+    # Rounding inward keeps one wild price out of the deciles of a tiny table.
+    last = len(log_prices) - 1
+    inward = min(int(np.ceil(0.1 * last)), last // 2)
+    places = [inward, last - inward]
+    low, high = np.partition(log_prices, places)[places]
+    margin = max(2 * (high - low), np.log(10))
+    return (log_prices >= low - margin) & (log_prices <= high + margin)

@@ -1,0 +1,53 @@
+"""Put the training rows in one order that depends on their content alone.
+
+With repeats merged into weights, a fit cannot tell shuffled rows from sorted ones,
+nor a weight of three from three copies.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
+
+from skhouse._compat import check_sample_weight
+
+
+class Rows(NamedTuple):
+    """The distinct rows of a table, in an order as good as shuffled."""
+
+    first: np.ndarray  # Where each stands in the table.
+    weight: np.ndarray  # Mean 1, so that the weights' unit does not matter.
+    key: np.ndarray  # A hash of its inputs, without the price.
+    inverse: np.ndarray  # Which distinct row each row of the table is.
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    return check_sample_weight(
+        sample_weight, np.empty(n_rows), dtype=np.float64, ensure_non_negative=True
+    )
+
+
+def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
+    return X[rows] if isinstance(X, np.ndarray) else _safe_indexing(X, rows)
+
+
+def distinct_rows(values: np.ndarray, y: np.ndarray | None, weight: np.ndarray) -> Rows:
+    """Merge the rows that agree in all `values` and in `y`."""
+    key = np.zeros(len(values), dtype=np.uint64)
+    for column in values.T:
+        # One bit pattern for every NaN, and one for both zeros.
+        bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
+        key = pd.util.hash_array(key ^ bits) + np.uint64(1)
+    order = np.argsort(key)
+    starts = np.ones(len(key), dtype=bool)
+    starts[1:] = np.diff(key[order]) != 0
+    if y is not None and not starts.all():
+        tied = np.flatnonzero(~starts | np.append(~starts[1:], False))
+        twins = order[tied]
+        order[tied] = twins[np.lexsort((y[twins], key[twins]))]
+        starts[1:] |= np.diff(y[order]) != 0
+    inverse = np.empty(len(key), dtype=np.intp)
+    inverse[order] = np.cumsum(starts) - 1
+    merged = np.bincount(inverse, weight)
+    return Rows(order[starts], merged / merged.mean(), key[order[starts]], inverse)

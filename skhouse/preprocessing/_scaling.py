@@ -1,0 +1,93 @@
+"""Robust scaling with a smooth clip, the same for any unit and origin of a column."""
+
+from typing import TypedDict
+
+import numpy as np
+
+_SAMPLE_ROWS = 5_000
+_BLOCK_CELLS = 2**16
+_TAIL = 3.0  # Beyond about this many spreads, distances grow logarithmically.
+_LIMIT = 5.0
+_OVERSHOOT = 0.5
+
+
+class Scaling(TypedDict):
+    """Per column: median, one over the spread, skew, and the range once scaled."""
+
+    centre: np.ndarray
+    gain: np.ndarray
+    skew: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def medians(values: np.ndarray) -> np.ndarray:
+    """Return each column's lower median over its known values, 0 if there are none."""
+    return _quantile(np.sort(values, axis=0), 0.5)
+
+
+def fit_scaling(values: np.ndarray) -> Scaling:
+    """Learn the scaling of `values`, whose rows must be in shuffled order."""
+    extremes = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+    sample = values[:_SAMPLE_ROWS]
+    if len(values) > _SAMPLE_ROWS:  # A rare flag may be absent from the sample.
+        sample = np.vstack([sample, extremes])
+    ordered = np.sort(sample, axis=0)
+    centre = _quantile(ordered, 0.5)
+    # Leaving out the zero distances suits flags and mostly-zero areas too.
+    distance = np.abs(sample - centre)
+    spread = 1.5 * medians(np.where(distance > 0, distance, np.nan))
+    gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-300)
+    below = (centre - _quantile(ordered, 0.05)) * gain
+    above = (_quantile(ordered, 0.95) - centre) * gain
+    # log1p(skew * z) puts those two quantiles equally far from the median.
+    skewed = (below > 0) & (above > below)
+    skew = np.divide(
+        above - below, above * below, out=np.zeros_like(gain), where=skewed
+    )
+    skew = np.clip(skew, 1e-6, 1)
+    low, high = np.clip(_compress(extremes, centre, gain, skew), -_LIMIT, _LIMIT)
+    return Scaling(centre=centre, gain=gain, skew=skew, low=low, high=high)
+
+
+def scale(scaling: Scaling, values: np.ndarray) -> np.ndarray:
+    """Return `values` on a common scale, with 0, the median, for a missing one."""
+    scaled = np.empty_like(values, dtype=float)
+    step = max(1, _BLOCK_CELLS // max(1, values.shape[1]))
+    for start in range(0, len(values), step):
+        block = _compress(
+            values[start : start + step],
+            scaling["centre"],
+            scaling["gain"],
+            scaling["skew"],
+        )
+        scaled[start : start + step] = soft_clip(
+            block, scaling["low"], scaling["high"], _OVERSHOOT
+        )
+    return scaled
+
+
+def soft_clip(
+    values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float, margin: float
+) -> np.ndarray:
+    """Leave `values` alone within their bounds, and level off `margin` past them."""
+    inside = np.minimum(np.maximum(values, low), high)
+    return inside + margin * np.tanh((values - inside) / margin)
+
+
+def _compress(
+    values: np.ndarray, centre: np.ndarray, gain: np.ndarray, skew: np.ndarray
+) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        z = np.clip((values - centre) * gain, -1e100, 1e100)
+    z[np.isnan(z)] = 0
+    # Near its pole the logarithm goes on along its tangent.
+    held = np.maximum(z, -0.7 / skew)
+    z = np.log1p(skew * held) / skew + (z - held) / 0.3
+    return _TAIL * np.arcsinh(z / _TAIL)
+
+
+def _quantile(ordered: np.ndarray, level: float) -> np.ndarray:
+    known = np.count_nonzero(~np.isnan(ordered), axis=0)
+    places = (level * np.maximum(known - 1, 0)).astype(int)
+    return np.nan_to_num(ordered[places, np.arange(ordered.shape[1])])

@@ -1,0 +1,210 @@
+"""The transformer that turns a sales table into numbers."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skhouse._compat import Interval, StrOptions, check_feature_names_in
+from skhouse._fitting import fit_method
+from skhouse.preprocessing._cells import (
+    check_table,
+    column_names,
+    column_position,
+    split_columns,
+)
+from skhouse.preprocessing._features import (
+    feature_names,
+    fit_features,
+    make_features,
+)
+from skhouse.preprocessing._names import coordinate_names
+from skhouse.preprocessing._prices import check_prices
+from skhouse.preprocessing._reading import (
+    KINDS,
+    forget_rare_levels,
+    learn_reading,
+    read_table,
+)
+from skhouse.preprocessing._rows import Rows, check_weights, distinct_rows, take_rows
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a sales table, as it is, into a matrix of finite numbers.
+
+    Numbers keep their unit, booleans become 0 and 1, and dates become fractional
+    years. A missing value becomes the column's median, and is marked in a column of
+    its own if `fit` saw any. Given prices, each category and the location become
+    their *effect*: what they add to the log price, other things being equal.
+
+    Parameters
+    ----------
+    kinds : dict, default=None
+        Overrides how columns, given by name or position, are read: "number",
+        "boolean", "category", "date" or "ignored".
+    coordinates : "auto", pair of str or int, or None, default="auto"
+        The two columns that place a home on the map, in degrees or projected.
+        "auto" finds latitude and longitude by their usual names.
+    max_one_hot : int or "auto", default="auto"
+        A category with at most this many levels also gets a 0/1 column per level.
+        "auto" is 0 when `fit` has prices and 30 when it has none; a category with
+        more levels is then encoded by how often each level occurs.
+    dayfirst : bool, default=None
+        Settles a column of text in which every date reads both ways, as 03/04/2020
+        does. By default such a column raises an error.
+
+    Attributes
+    ----------
+    column_kinds_ : dict
+        How each column was read, by name. A column with no value is "ignored".
+    coordinates_ : tuple of str or None
+        The names of the coordinate columns.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if they all had one.
+
+    Notes
+    -----
+    ``fit_transform(X, y)`` differs from ``fit(X, y).transform(X)``: it gives each row
+    effects that were estimated without that row's price. Train on the former, as a
+    `Pipeline` does.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> homes = pd.DataFrame({"area": [70, None, 90], "zip": [1011, 1011, 1012]})
+    >>> homes["lift"] = ["yes", "no", "no"]
+    >>> encoder = TableEncoder().fit(homes, [350_000, 300_000, 410_000])
+    >>> encoder.column_kinds_
+    {'area': 'number', 'zip': 'category', 'lift': 'boolean'}
+    >>> encoder.get_feature_names_out().tolist()
+    ['area', 'area_missing', 'zip_effect', 'lift']
+    """
+
+    _parameter_constraints: dict = {
+        "kinds": [dict, None],
+        "coordinates": [StrOptions({"auto"}), tuple, list, None],
+        "max_one_hot": [
+            StrOptions({"auto"}),
+            Interval(Integral, 0, None, closed="left"),
+        ],
+        "dayfirst": ["boolean", None],
+    }
+
+    def __init__(
+        self,
+        *,
+        kinds: dict[Any, str] | None = None,
+        coordinates: Any = "auto",
+        max_one_hot: int | str = "auto",
+        dayfirst: bool | None = None,
+    ) -> None:
+        self.kinds = kinds
+        self.coordinates = coordinates
+        self.max_one_hot = max_one_hot
+        self.dayfirst = dayfirst
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn how to read the table `X` and, given its prices `y`, the effects."""
+        self._fit(X, y, sample_weight)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Fit, and encode each row of `X` without the help of its own price."""
+        counted, rows, _, features = self._fit(X, y, sample_weight)
+        if counted.all():
+            return features[rows.inverse]
+        encoded = self._encode(self._read(check_table(self, X, reset=False)))
+        encoded[counted] = features[rows.inverse]
+        return encoded
+
+    def transform(self, X: Any) -> Any:
+        """Encode new rows, as floats of shape (n_rows, n_features_out)."""
+        check_is_fitted(self)
+        return self._encode(self._read(check_table(self, X, reset=False)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each output column."""
+        check_is_fitted(self)
+        names = list(check_feature_names_in(self, input_features))
+        return np.array(feature_names(self._features_, names), dtype=object)
+
+    @property
+    def column_kinds_(self) -> dict[str, str]:
+        return {reading["name"]: reading["kind"] for reading in self._readings_}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    @fit_method
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[np.ndarray, Rows, np.ndarray, np.ndarray]:
+        """Return which rows have weight and, for the distinct ones, their values as
+        read and their cross-fitted features."""
+        X = check_table(self, X, reset=True)
+        prices = None if y is None else check_prices(y, len(X))
+        weight = check_weights(sample_weight, len(X))
+        counted = weight > 0
+        if not counted.all():
+            X, weight = take_rows(X, np.flatnonzero(counted)), weight[counted]
+            prices = None if prices is None else prices[counted]
+
+        names, columns = column_names(self), split_columns(X)
+        kinds = self._given_kinds(names)
+        self._readings_ = [
+            learn_reading(name, cells, kind, self.dayfirst)
+            for name, cells, kind in zip(names, columns, kinds, strict=True)
+        ]
+        self.coordinates_ = self._find_coordinates(names)
+        values = read_table(self._readings_, columns)
+        rows = distinct_rows(values, prices, weight)
+        values = values.T.take(rows.first, axis=1).T
+        forget_rare_levels(self._readings_, values)
+
+        default_one_hot = 30 if prices is None else 0
+        self._features_, features = fit_features(
+            self._readings_,
+            values,
+            None if prices is None else prices[rows.first],
+            rows,
+            [names.index(name) for name in self.coordinates_ or ()],
+            default_one_hot if self.max_one_hot == "auto" else int(self.max_one_hot),
+        )
+        return counted, rows, values, features
+
+    def _read(self, X: Any) -> np.ndarray:
+        return read_table(self._readings_, split_columns(X))
+
+    def _encode(self, values: np.ndarray) -> np.ndarray:
+        return make_features(self._features_, values)
+
+    def _given_kinds(self, names: list[str]) -> list[str | None]:
+        kinds: list[str | None] = [None] * len(names)
+        for column, kind in (self.kinds or {}).items():
+            if kind not in KINDS:
+                raise ValueError(f"kinds[{column!r}] is {kind!r}; choose from {KINDS}.")
+            kinds[column_position(column, names, "kinds")] = kind
+        return kinds
+
+    def _find_coordinates(self, names: list[str]) -> tuple[str, str] | None:
+        numbers = [
+            name for name, kind in self.column_kinds_.items() if kind == "number"
+        ]
+        if self.coordinates is None:
+            return None
+        if self.coordinates == "auto":
+            return coordinate_names(numbers)
+        pair = [
+            names[column_position(c, names, "coordinates")] for c in self.coordinates
+        ]
+        if len(pair) != 2 or len(set(pair) & set(numbers)) != 2:
+            raise ValueError(f"coordinates must be two columns of numbers, not {pair}.")
+        return pair[0], pair[1]
