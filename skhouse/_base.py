@@ -1,0 +1,272 @@
+"""The one `fit` and `predict` that every regressor fills in."""
+
+import math
+from abc import ABCMeta, abstractmethod
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.callback import CallbackSupportMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skhouse._compat import StrOptions
+from skhouse._fitting import fit_method
+from skhouse._progress import Progress
+from skhouse._trend import Trend, fit_trend, market_level, without_stray_dates
+from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing._cells import (
+    check_table,
+    column_names,
+    column_position,
+    is_frame,
+)
+from skhouse.preprocessing._names import choose_sale_date
+from skhouse.preprocessing._prices import check_prices, plausible_sales, takes_log
+from skhouse.preprocessing._reading import read_numbers
+from skhouse.preprocessing._rows import Rows, check_weights, distinct_rows, take_rows
+from skhouse.preprocessing._scaling import fit_scaling, scale, soft_clip
+
+_PREDICT_CELLS = 2**22
+
+
+class Homes(NamedTuple):
+    """Rows of a table, ready for a model."""
+
+    features: np.ndarray  # Encoded, scaled and finite: (n, n_features).
+    values: np.ndarray  # The table's columns as read, unscaled; categories as levels.
+    days: np.ndarray | None  # The sale date in days since 1970, if there is one.
+
+    def take(self, rows: np.ndarray) -> "Homes":
+        days = None if self.days is None else self.days[rows]
+        return Homes(self.features[rows], self.values[rows], days)
+
+
+class Sales(NamedTuple):
+    """Distinct training sales, in an order that depends on their content alone."""
+
+    homes: Homes
+    target: np.ndarray  # (Log) price less the market level; mean 0, variance 1.
+    weight: np.ndarray  # Positive, with mean 1.
+    position: np.ndarray  # Each sale's row in the table given to `fit`.
+
+    def n_held_out(self, fraction: float) -> int:
+        """Return how many to validate on: none if there are too few to spare."""
+        n = len(self.target)
+        return min(math.ceil(fraction * n), n - 1) if n >= 50 else 0
+
+
+class BaseHouseRegressor(
+    CallbackSupportMixin, RegressorMixin, BaseEstimator, metaclass=ABCMeta
+):
+    """Read the table, the prices and the trend; a subclass supplies the model.
+
+    The subclass stores `encoder`, `log_target`, `date`, `random_state` and `verbose`,
+    implements `_fit_model` and `_predict_model`, and keeps what it learns as NumPy
+    arrays and builtins, in attributes whose names end in an underscore.
+    """
+
+    _parameter_constraints: dict = {
+        "encoder": [TableEncoder, StrOptions({"passthrough"}), None],
+        "log_target": [StrOptions({"auto"}), "boolean"],
+        "date": [str, Integral, None],
+        "random_state": ["random_state"],
+        "verbose": ["verbose"],
+    }
+
+    encoder: TableEncoder | str | None
+    log_target: bool | str
+    date: str | int | None
+    random_state: int | np.random.RandomState | None
+    verbose: int
+
+    @abstractmethod
+    def _fit_model(
+        self, sales: Sales, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        """Learn `sales.target`, calling `progress.start` before the first step."""
+
+    @abstractmethod
+    def _predict_model(self, homes: Homes) -> np.ndarray:
+        """Return one float64 per home, on the scale of `Sales.target`."""
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn prices from a table of sales.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_sales, n_columns)
+            The homes as they are: numbers, booleans, categories, dates and gaps.
+        y : array-like of shape (n_sales,)
+            Their prices, in any unit.
+        sample_weight : array-like of shape (n_sales,), default=None
+            How much each sale counts; 2 is the same as listing it twice.
+
+        Returns
+        -------
+        self
+        """
+        X = check_table(self, X, reset=True)
+        prices = check_prices(y, len(X))
+        weight = check_weights(sample_weight, len(X))
+        sales = self._learn_sales(X, prices, weight)
+        progress = Progress(self, X, y, sample_weight)
+        self._fit_model(sales, np.random.default_rng(self.random_state), progress)
+        progress.finish()
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each home's typical price, in the unit of the prices seen in `fit`.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_homes, n_columns)
+            The columns seen in `fit`, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_homes,)
+        """
+        check_is_fitted(self)
+        return np.concatenate(
+            [
+                self._to_prices(self._predict_model(homes), homes.days)
+                for homes in self._read_homes(check_table(self, X, reset=False))
+            ]
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.encoder != "passthrough"
+        tags.input_tags.string = True
+        return tags
+
+    def _scales_and_clips(self) -> bool:
+        return self.encoder != "passthrough"
+
+    def _learn_sales(self, X: Any, prices: np.ndarray, weight: np.ndarray) -> Sales:
+        self.log_target_ = takes_log(self.log_target, prices[weight > 0])
+        homes, rows = self._learn_table(X, prices, weight)
+        counted = np.flatnonzero(weight)
+        position, weight = counted[rows.first], rows.weight
+        plausible = plausible_sales(prices[position])
+        self.ignored_sales_ = counted[~plausible[rows.inverse]]
+        if not plausible.all():
+            homes, position = homes.take(plausible), position[plausible]
+            weight = weight[plausible] / weight[plausible].mean()
+
+        self._scaling_ = None
+        if self._scales_and_clips():
+            self._scaling_ = fit_scaling(homes.features)
+            homes = homes._replace(features=scale(self._scaling_, homes.features))
+        target = np.log(prices[position]) if self.log_target_ else prices[position]
+        self._trend_ = self._learn_trend(homes, target, weight)
+        if self._trend_ is not None:
+            assert homes.days is not None
+            # A training sale with no date may stem from any time: its level is 0.
+            level = market_level(self._trend_, homes.days)
+            target = target - np.where(np.isnan(homes.days), 0, level)
+
+        self._target_mean_ = float(np.average(target, weights=weight))
+        target = target - self._target_mean_
+        self._target_spread_ = float(np.sqrt(np.average(target**2, weights=weight)))
+        target = target / (self._target_spread_ or 1)
+        self._target_range_ = float(target.min()), float(target.max())
+        return Sales(homes, target, weight, position)
+
+    def _learn_table(
+        self, X: Any, prices: np.ndarray, weight: np.ndarray
+    ) -> tuple[Homes, Rows]:
+        """Return the distinct homes that have any weight, unscaled."""
+        self.encoder_ = self._new_encoder(X)
+        self.date_ = None
+        if self.encoder_ is None:
+            counted = weight > 0
+            values = self._read_numbers(X)[counted]
+            rows = distinct_rows(values, prices[counted], weight[counted])
+            features = values = values[rows.first]
+        else:
+            _, rows, values, features = self.encoder_._fit(X, prices, weight)
+            self.date_ = choose_sale_date(self.date, self.encoder_.column_kinds_)
+        days = self._days(values)
+        homes = Homes(
+            features, values, None if days is None else without_stray_dates(days)
+        )
+        return homes, rows
+
+    def _new_encoder(self, X: Any) -> TableEncoder | None:
+        names_a_date = self.date not in ("auto", None)
+        if self.encoder == "passthrough":
+            if names_a_date:
+                raise ValueError(
+                    f'encoder="passthrough" cannot read the date in {self.date!r}.'
+                )
+            return None
+        is_numeric = not is_frame(X) and X.dtype.kind in "biuf"
+        if self.encoder is None and is_numeric and not names_a_date:
+            return None
+        encoder = TableEncoder() if self.encoder is None else clone(self.encoder)
+        if names_a_date:
+            position = column_position(self.date, column_names(self), "date")
+            encoder.kinds = (encoder.kinds or {}) | {position: "date"}
+        return encoder
+
+    def _learn_trend(
+        self, homes: Homes, target: np.ndarray, weight: np.ndarray
+    ) -> Trend | None:
+        if homes.days is None or not (dated := np.isfinite(homes.days)).any():
+            return None
+        assert self.encoder_ is not None
+        undated = [f["column"] != self._date_column() for f in self.encoder_._features_]
+        return fit_trend(
+            homes.days[dated],
+            homes.features[:, undated][dated],
+            target[dated],
+            weight[dated],
+        )
+
+    def _read_homes(self, X: Any) -> Iterator[Homes]:
+        """Yield the rows of a checked table in blocks that are small in memory."""
+        step = max(1, _PREDICT_CELLS // max(self.n_features_in_, 16))
+        for start in range(0, len(X), step):
+            block = X if len(X) <= step else take_rows(X, slice(start, start + step))
+            if self.encoder_ is None:
+                features = values = self._read_numbers(block)
+            else:
+                values = self.encoder_._read(block)
+                features = self.encoder_._encode(self._with_known_dates(values))
+            if self._scaling_ is not None:
+                features = scale(self._scaling_, features)
+            yield Homes(features, values, self._days(values))
+
+    def _with_known_dates(self, values: np.ndarray) -> np.ndarray:
+        """Hold the date within the training period; past it, the trend takes over."""
+        if self._trend_ is None:
+            return values
+        held = values.copy(order="K")
+        days = held[:, self._date_column()]
+        days[:] = np.maximum(
+            np.fmin(days, self._trend_["last_day"]), self._trend_["first_day"]
+        )
+        return held
+
+    def _read_numbers(self, X: Any) -> np.ndarray:
+        return read_numbers(X, column_names(self), self.encoder != "passthrough")
+
+    def _days(self, values: np.ndarray) -> np.ndarray | None:
+        return None if self.date_ is None else values[:, self._date_column()]
+
+    def _date_column(self) -> int:
+        return column_position(self.date_, column_names(self), "date")
+
+    def _to_prices(self, output: np.ndarray, days: np.ndarray | None) -> np.ndarray:
+        """Undo what `_learn_sales` did to the prices."""
+        if self._scaling_ is not None:
+            output = soft_clip(output, *self._target_range_, margin=1.0)
+        target = self._target_mean_ + self._target_spread_ * output
+        if self._trend_ is not None and days is not None:
+            target += market_level(self._trend_, days)
+        return np.exp(target) if self.log_target_ else target

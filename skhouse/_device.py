@@ -1,0 +1,62 @@
+"""Where a model computes."""
+
+import re
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+def resolve_device(device: str) -> str:
+    """Return "cpu" or a CUDA device's name. Only a GPU request imports torch."""
+    if device == "cpu":
+        return device
+    if not re.fullmatch(r"auto|cuda(:[0-9]+)?", device):
+        raise ValueError(f'device must be "cpu", "cuda" or "auto"; got {device!r}.')
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda" if device == "auto" else device
+    if device == "auto":
+        return "cpu"
+    raise ValueError(
+        f"device={device!r} needs a GPU, but torch {torch.__version__} finds none. "
+        'Use device="cpu" or "auto".'
+    )
+
+
+class Backend(NamedTuple):
+    """NumPy or torch, for code written in the calls that the two share."""
+
+    xp: ModuleType = np
+    device: str = "cpu"
+
+    def put(self, array: Any) -> Any:
+        """Return `array` as contiguous float32 on the device."""
+        packed = np.require(array, np.float32, ["C", "W"])
+        return self.xp.asarray(packed, device=self.device)
+
+    def get(self, array: Any) -> np.ndarray:
+        """Return an array of the device as NumPy float64."""
+        return np.asarray(array if self.xp is np else array.cpu().numpy(), dtype=float)
+
+    def single(self, array: Any) -> Any:
+        return self.xp.asarray(array, dtype=self.xp.float32, device=self.device)
+
+    def double(self, array: Any) -> Any:
+        return self.xp.asarray(array, dtype=self.xp.float64, device=self.device)
+
+    @property
+    def block_cells(self) -> int:
+        """Floats to work on at once: what stays in a CPU's cache, or fills a GPU."""
+        return 2**18 if self.device == "cpu" else 2**27
+
+
+def backend_for(device: str) -> Backend:
+    """Return NumPy for the CPU, where it beats torch on small networks."""
+    device = resolve_device(device)
+    if device == "cpu":
+        return Backend()
+    import torch
+
+    return Backend(torch, device)

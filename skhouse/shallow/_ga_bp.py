@@ -1,0 +1,109 @@
+"""The network of Sun (2019)."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from skhouse._compat import Interval
+from skhouse._fitting import store_parameters
+from skhouse.optimize import (
+    GeneticAlgorithm,
+)
+from skhouse.optimize._base import Search
+from skhouse.preprocessing import TableEncoder
+from skhouse.shallow._docstrings import document_network
+from skhouse.shallow._searched import SearchedNetworkRegressor
+
+
+@document_network
+class GABPRegressor(SearchedNetworkRegressor):
+    """A small network whose starting weights a genetic algorithm picks.
+
+    Parameters
+    ----------
+    {network}
+    n_bits : int, default=16
+        Bits that encode each weight, from 1 to 32.
+    crossover_rate : float, default=0.6
+        The chance that two parents swap their tails.
+    mutation_rate : float, default=0.05
+        The chance that a bit of the least fit parent flips, at the start.
+    mutation_decay : float, default=0.1
+        The factor by which that chance falls over the whole search.
+    {search}
+    {device}
+    {common}
+
+    Attributes
+    ----------
+    {search_fitted}
+    {fitted}
+    {common_fitted}
+
+    References
+    ----------
+    Sun (2019). Real Estate Evaluation Model Based on Genetic Algorithm Optimized
+    Neural Network. Data Science Journal 18(1), 36. doi:10.5334/dsj-2019-036
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_sales
+    >>> X, y = make_sales(1000, return_X_y=True, random_state=0)
+    >>> model = GABPRegressor(random_state=0).fit(X[:800], y[:800])
+    >>> model.score(X[800:], y[800:]) > 0.8
+    True
+    """
+
+    _parameter_constraints: dict = {
+        **SearchedNetworkRegressor._parameter_constraints,
+        "n_bits": [Interval(Integral, 1, 32, closed="both")],
+        "crossover_rate": [Interval(Real, 0, 1, closed="both")],
+        "mutation_rate": [Interval(Real, 0, 1, closed="both")],
+        "mutation_decay": [Interval(Real, 0, 1, closed="both")],
+    }
+
+    n_bits: int
+    crossover_rate: float
+    mutation_rate: float
+    mutation_decay: float
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = "auto",
+        *,
+        n_bits: int = 16,
+        crossover_rate: float = 0.6,
+        mutation_rate: float = 0.05,
+        mutation_decay: float = 0.1,
+        population_size: int = 50,
+        n_generations: int = 30,
+        weight_bounds: Any = "auto",
+        solve_output: bool = True,
+        activation: str = "tanh",
+        solver: str | None = "auto",
+        alpha: float | str = "auto",
+        max_iter: int | str = "auto",
+        learning_rate: float | str = "auto",
+        batch_size: int | str = "auto",
+        validation_fraction: float | str = "auto",
+        n_iter_no_change: int | str = "auto",
+        tol: float = 1e-4,
+        encoder: TableEncoder | str | None = None,
+        log_target: bool | str = "auto",
+        date: str | int | None = "auto",
+        device: str = "cpu",
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(locals())
+
+    def _new_search(self, bounds: np.ndarray, **common: Any) -> Search:
+        return GeneticAlgorithm(
+            bounds,
+            n_bits=self.n_bits,
+            crossover_rate=self.crossover_rate,
+            mutation_rate=self.mutation_rate,
+            mutation_decay=self.mutation_decay,
+            **common,
+        )

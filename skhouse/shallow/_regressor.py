@@ -1,0 +1,231 @@
+"""A dense network, refined by a gradient method from weights that a subclass picks."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skhouse._base import BaseHouseRegressor, Homes, Sales
+from skhouse._compat import Interval, StrOptions
+from skhouse._device import backend_for
+from skhouse._progress import Progress
+from skhouse.shallow._network import (
+    ACTIVATIONS,
+    Examples,
+    Network,
+    network_output,
+    with_ones,
+)
+from skhouse.shallow._solvers import (
+    START_ALPHA,
+    Step,
+    adam,
+    gradient_descent,
+    levenberg_marquardt,
+)
+
+AUTO = StrOptions({"auto"})
+COUNT = Interval(Integral, 1, None, closed="left")
+
+_LM_WEIGHTS = 1_500  # A step costs the square of this; past it Adam is faster.
+_MAX_LM_WEIGHTS = 10_000
+_MAX_WEIGHTS = 50_000_000
+
+
+class _Settings(NamedTuple):
+    """The solver's parameters, with every "auto" settled."""
+
+    max_iter: int = 0
+    n_iter_no_change: int = 20
+    validation_fraction: float = 0.0
+    learning_rate: float = 0.0
+    batch_size: int = 1
+
+
+class NetworkRegressor(BaseHouseRegressor):
+    """What the five shallow regressors share; `_start` tells them apart."""
+
+    _parameter_constraints: dict = {
+        **BaseHouseRegressor._parameter_constraints,
+        "hidden_layer_sizes": [AUTO, COUNT, "array-like"],
+        "activation": [StrOptions(set(ACTIVATIONS))],
+        "solver": [StrOptions({"auto", "lm", "adam", "gd"})],
+        "alpha": [AUTO, Interval(Real, 0, 1e12, closed="both")],
+        "max_iter": [AUTO, COUNT],
+        "learning_rate": [AUTO, Interval(Real, 0, None, closed="neither")],
+        "batch_size": [AUTO, COUNT],
+        "validation_fraction": [AUTO, Interval(Real, 0, 1, closed="left")],
+        "n_iter_no_change": [AUTO, COUNT],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "device": [str],
+    }
+
+    hidden_layer_sizes: Any
+    activation: str
+    solver: str | None
+    alpha: float | str
+    max_iter: int | str
+    learning_rate: float | str
+    batch_size: int | str
+    validation_fraction: float | str
+    n_iter_no_change: int | str
+    tol: float
+    device: str
+
+    @abstractmethod
+    def _start(
+        self,
+        network: Network,
+        examples: Examples,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> np.ndarray:
+        """Return the weights that the solver starts from."""
+
+    def _n_start_steps(self) -> int:
+        return 0
+
+    def _fit_model(
+        self, sales: Sales, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        n_sales, n_features = sales.homes.features.shape
+        sizes = [n_features, *self._hidden_sizes(n_sales, n_features), 1]
+        network = Network(sizes, self.activation, backend_for(self.device))
+        self._activation_ = self.activation
+        self.solver_ = self._choose_solver(network.n_weights)
+        settings = self._settings(n_sales)
+        progress.start(self._n_start_steps() + settings.max_iter)
+
+        put = network.backend.put
+        examples = Examples(
+            put(with_ones(sales.homes.features)), put(sales.target), put(sales.weight)
+        ).take(rng.permutation(n_sales))
+        n_held_out = sales.n_held_out(settings.validation_fraction)
+        held_out = examples.take(slice(n_held_out))
+        examples = examples.take(slice(n_held_out, None))
+
+        self.loss_curve_: list[float] = []
+        self.validation_curve_: list[float] = []
+        self.alpha_: float | None = None
+        # Overflow shows as an infinite error, which every caller deals with.
+        with np.errstate(over="ignore", invalid="ignore"):
+            weights = self._start(network, examples, rng, progress)
+            if self.solver_ is not None:
+                steps = self._steps(network, put(weights), examples, settings, rng)
+                weights = self._refine(
+                    network, weights, steps, held_out, settings, progress
+                )
+        self.n_iter_ = len(self.loss_curve_)
+        self.coefs_, self.intercepts_ = network.coefficients(weights).values()
+
+    def _predict_model(self, homes: Homes) -> np.ndarray:
+        return network_output(
+            self.coefs_, self.intercepts_, self._activation_, homes.features
+        )
+
+    def _hidden_sizes(self, n_sales: int, n_features: int) -> list[int]:
+        if isinstance(self.hidden_layer_sizes, str):
+            return [int(np.clip(min(n_sales**0.5 / 4, 800 / (n_features + 2)), 8, 32))]
+        sizes = np.atleast_1d(np.array(self.hidden_layer_sizes, dtype=object)).tolist()
+        if not sizes or not all(
+            isinstance(n, int | np.integer) and n > 0 for n in sizes
+        ):
+            raise ValueError(
+                "hidden_layer_sizes must hold one or more positive whole numbers, "
+                f"such as (20,); got {self.hidden_layer_sizes!r}."
+            )
+        return [int(size) for size in sizes]
+
+    def _choose_solver(self, n_weights: int) -> str | None:
+        limit = _MAX_LM_WEIGHTS if self.solver == "lm" else _MAX_WEIGHTS
+        if n_weights > limit:
+            raise ValueError(
+                f"hidden_layer_sizes={self.hidden_layer_sizes!r} makes {n_weights:,} "
+                f"weights, but solver={self.solver!r} takes at most {limit:,}."
+            )
+        sets_steps = (self.learning_rate, self.batch_size) != ("auto", "auto")
+        if self.solver == "auto":
+            return "adam" if sets_steps or n_weights > _LM_WEIGHTS else "lm"
+        if sets_steps and self.solver in ("lm", None):
+            warnings.warn(
+                f"solver={self.solver!r} has no use for learning_rate or batch_size.",
+                stacklevel=2,
+            )
+        return self.solver
+
+    def _settings(self, n_sales: int) -> _Settings:
+        if self.solver_ is None:
+            return _Settings()
+        automatic = {
+            "lm": _Settings(40, 6, 0.0 if self.alpha == "auto" else 0.1),
+            "adam": _Settings(
+                200, 20, 0.1, 0.003, int(np.clip(n_sales // 16, 16, 256))
+            ),
+            "gd": _Settings(2000, 20, 0.1, 0.05, n_sales),
+        }[self.solver_]
+        given = {name: getattr(self, name) for name in _Settings._fields}
+        return automatic._replace(**{k: v for k, v in given.items() if v != "auto"})
+
+    def _steps(
+        self,
+        network: Network,
+        weights: Any,
+        examples: Examples,
+        settings: _Settings,
+        rng: np.random.Generator,
+    ) -> Iterator[Step]:
+        alpha = None if self.alpha == "auto" else float(self.alpha)
+        if self.solver_ == "lm":
+            return levenberg_marquardt(
+                network, weights, examples, alpha, 3e-3 * examples.size
+            )
+        return (adam if self.solver_ == "adam" else gradient_descent)(
+            network,
+            weights,
+            examples,
+            START_ALPHA if alpha is None else alpha,
+            float(settings.learning_rate),
+            min(int(settings.batch_size), examples.size),
+            rng,
+        )
+
+    def _refine(
+        self,
+        network: Network,
+        weights: np.ndarray,
+        steps: Iterator[Step],
+        held_out: Examples,
+        settings: _Settings,
+        progress: Progress,
+    ) -> np.ndarray:
+        """Return the weights that did best on `held_out` or, without it, the last."""
+        reference, idle = np.inf, 0
+        for _ in progress.steps("iteration", settings.max_iter):
+            step = next(steps)
+            if not step.error < 1e6 * max([1.0, *self.loss_curve_[:1]]):
+                raise ValueError(
+                    f"Training diverged at step {len(self.loss_curve_) + 1}. Lower "
+                    'learning_rate or, with encoder="passthrough", scale the columns.'
+                )
+            self.loss_curve_.append(step.error)
+            self.alpha_ = step.alpha
+            if held_out.size:
+                error = network.mean_squared_error(step.weights, held_out)
+                if error < min(self.validation_curve_, default=np.inf):
+                    weights = network.backend.get(step.weights)
+                self.validation_curve_.append(error)
+                change = reference - error
+            else:
+                weights, error = network.backend.get(step.weights), step.error
+                change = abs(reference - error)
+            reference, idle = (
+                (error, 0) if change > self.tol * error else (reference, idle + 1)
+            )
+            progress.report(step.error, partial(network.coefficients, weights))
+            if step.is_last or idle >= settings.n_iter_no_change:
+                break
+        return weights
