@@ -1,0 +1,54 @@
+"""Build models by name, run them on a task and print the results."""
+
+import importlib
+import time
+
+import numpy as np
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+import skhouse
+from benchmarks.tasks import rmsle
+from skhouse.preprocessing import TableEncoder
+
+SHALLOW = [
+    "BPRegressor",
+    "GABPRegressor",
+    "PSOBPRegressor",
+    "LionSwarmBPRegressor",
+    "SeagullBPRegressor",
+]
+
+
+def make_model(name, seed=0):
+    """Return a peer (catboost), one of ours, or ours piped (pipe:BPRegressor)."""
+    if name.startswith("pipe:"):
+        return make_pipeline(TableEncoder(), MinMaxScaler(), make_model(name[5:], seed))
+    if name in skhouse.__all__:
+        return getattr(skhouse, name)(random_state=seed)
+    return importlib.import_module(f"benchmarks.peers.{name}").make(random_state=seed)
+
+
+def error_and_time(model, task):
+    """Return the test RMSLE, and the seconds that fit and predict took together."""
+    time.sleep(0.2)  # The last model's idle threads spin for a while.
+    start = time.perf_counter()
+    estimate = model.fit(task.X_train, task.y_train).predict(task.X_test)
+    return rmsle(task.y_test, estimate), time.perf_counter() - start
+
+
+def geometric_mean(ratios):
+    return np.exp(np.log(ratios).mean())
+
+
+def print_table(title, frame, digits=3):
+    """Print a frame as a Markdown table."""
+    rows = [[frame.index.name or "", *frame.columns], ["---"] * (frame.shape[1] + 1)]
+    for label, *cells in frame.itertuples():
+        rows.append(
+            [label, *(f"{c:.{digits}f}" if isinstance(c, float) else c for c in cells)]
+        )
+    print(f"\n{title}\n")
+    print(
+        "\n".join("| " + " | ".join(map(str, row)) + " |" for row in rows), flush=True
+    )
