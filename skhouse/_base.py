@@ -189,7 +189,9 @@ class BaseHouseRegressor(
             rows = distinct_rows(values, prices[counted], weight[counted])
             features = values = values[rows.first]
         else:
-            _, rows, values, features = self.encoder_._fit(X, prices, weight)
+            _, rows, values, features = self.encoder_._fit(
+                X, prices, weight, any_order=True
+            )
             self.date_ = choose_sale_date(self.date, self.encoder_.column_kinds_)
         days = self._days(values)
         homes = Homes(

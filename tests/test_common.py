@@ -315,6 +315,14 @@ def test_a_few_rows_give_prices_like_theirs(regressor, sales, n_rows):
     assert estimate.max() < y[:n_rows].max() * 2
 
 
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_one_category_alone_gives_each_level_its_price(regressor, noise):
+    X = pd.DataFrame({"type": ["flat", "terrace", "villa"] * 200})
+    worth = np.tile([100, 200, 400], 200)
+    y = worth * np.random.default_rng(0).lognormal(0, noise, 600)
+    assert_allclose(regressor.fit(X, y).predict(X), worth, rtol=0.15)
+
+
 def test_a_constant_price_is_returned(regressor, sales):
     X, _ = sales
     assert_allclose(regressor.fit(X, np.full(len(X), 250_000)).predict(X), 250_000)
@@ -360,7 +368,7 @@ def test_the_trend_goes_on_damped(regressor):
 
 
 def test_a_weight_equals_repeating_the_row(regressor, sales):
-    X, y = sales
+    X, y = sales[0][["rooms", "type", "district"]], sales[1]  # Many homes are alike.
     weight = np.random.default_rng(0).integers(0, 4, len(X))
     repeated = np.random.default_rng(1).permutation(X.index.repeat(weight))
     expected = clone(regressor).fit(X.loc[repeated], y[repeated]).predict(X)

@@ -62,7 +62,9 @@ def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
     is_year = (numbers >= 1000) & (numbers < 3000)
     days = np.where(is_year, (numbers - 1970) * DAYS_PER_YEAR, np.nan)
     days[is_stamp] = days_since_1970(
-        pd.to_datetime(stamp[is_stamp].astype(int), format="%Y%m%d", errors="coerce")
+        pd.to_datetime(
+            stamp[is_stamp].astype(int).astype(str), format="%Y%m%d", errors="coerce"
+        )
     )
     return days
 

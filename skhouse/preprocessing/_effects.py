@@ -51,7 +51,18 @@ def fit_effects(
         unexplained_by_level(target),
         diagonal=by_level @ weights + _LEVEL_PRIOR,
     )
-    return np.split(effects, starts[1:-1])
+    tables = np.split(effects, starts[1:-1])
+    return [_anchored(*pair) for pair in zip(tables, groups, strict=True)]
+
+
+def _anchored(table: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Count effects from the usual level or, where there is none, from their mean.
+
+    The regression leaves their origin loose. If it drifted between folds, a model
+    would train on one origin and predict from another.
+    """
+    shares = np.bincount(levels, minlength=len(table)) / len(levels)
+    return table - (table[shares.argmax()] if shares.max() > 0.25 else shares @ table)
 
 
 def _fold_targets(

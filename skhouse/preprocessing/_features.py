@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 import numpy as np
 
 from skhouse.preprocessing._dates import DAYS_PER_YEAR
-from skhouse.preprocessing._effects import N_FOLDS, fit_effects
+from skhouse.preprocessing._effects import fit_effects
 from skhouse.preprocessing._location import Grids, fit_grids, grid_levels
 from skhouse.preprocessing._reading import (
     FIRST_LEVEL,
@@ -13,7 +13,6 @@ from skhouse.preprocessing._reading import (
     UNKNOWN_LEVEL,
     Reading,
 )
-from skhouse.preprocessing._rows import Rows
 from skhouse.preprocessing._scaling import fit_scaling, medians, scale
 
 Rule = Literal["number", "years", "missing", "level", "frequency", "effect", "location"]
@@ -37,7 +36,8 @@ def fit_features(
     readings: list[Reading],
     values: np.ndarray,
     prices: np.ndarray | None,
-    rows: Rows,
+    weight: np.ndarray,
+    fold: np.ndarray,
     coordinates: list[int],
     max_one_hot: int,
 ) -> tuple[list[Feature], np.ndarray]:
@@ -47,7 +47,7 @@ def fit_features(
     for j, reading in enumerate(readings):
         if reading["kind"] == "category":
             features += _category(
-                j, reading, values[:, j], rows.weight, max_one_hot, prices is not None
+                j, reading, values[:, j], weight, max_one_hot, prices is not None
             )
             if reading["numbered"]:
                 features.append(
@@ -76,7 +76,7 @@ def fit_features(
                 grids=grids,
             )
         )
-    return features, _cross_fit(features, values, prices, rows)
+    return features, _cross_fit(features, values, prices, weight, fold)
 
 
 def make_features(features: list[Feature], values: np.ndarray) -> np.ndarray:
@@ -140,7 +140,11 @@ def _category(
 
 
 def _cross_fit(
-    features: list[Feature], values: np.ndarray, prices: np.ndarray, rows: Rows
+    features: list[Feature],
+    values: np.ndarray,
+    prices: np.ndarray,
+    weight: np.ndarray,
+    fold: np.ndarray,
 ) -> np.ndarray:
     """Learn the effects; give each row those estimated without its fold."""
     groupings = {
@@ -154,11 +158,9 @@ def _cross_fit(
         return numbers
     encoded = np.zeros((len(features), len(values)))
     encoded[plain] = numbers.T
-    # Folds follow a row's inputs, never its price, so twins share a fold.
-    fold = (rows.key % np.uint64(N_FOLDS)).astype(np.intp)
     groups = [levels for grouping in groupings.values() for levels in grouping]
     scaled = scale(fit_scaling(numbers), numbers)
-    effects = iter(fit_effects(scaled, groups, prices, rows.weight, fold))
+    effects = iter(fit_effects(scaled, groups, prices, weight, fold))
     for place, grouping in groupings.items():
         features[place]["tables"] = []
         for levels, table in zip(grouping, effects, strict=False):

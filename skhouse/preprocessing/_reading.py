@@ -58,8 +58,10 @@ def learn_reading(
     return reading
 
 
-def forget_rare_levels(readings: list[Reading], values: np.ndarray) -> None:
-    """Treat a level that only one row has as unknown, in `readings` and `values`.
+def forget_rare_levels(
+    readings: list[Reading], values: np.ndarray, copies: np.ndarray
+) -> None:
+    """Treat a level that only one sale has as unknown, in `readings` and `values`.
 
     It can teach nothing, and a column of addresses stays out of the saved model.
     """
@@ -67,7 +69,7 @@ def forget_rare_levels(readings: list[Reading], values: np.ndarray) -> None:
         if reading["kind"] != "category":
             continue
         codes = column.astype(np.intp)
-        kept = np.bincount(codes, minlength=FIRST_LEVEL) > 1
+        kept = np.bincount(codes, np.maximum(copies, 1), FIRST_LEVEL) >= 2
         kept[:FIRST_LEVEL] = True
         if not kept.all():
             renumbered = np.where(kept, np.cumsum(kept) - 1, UNKNOWN_LEVEL)

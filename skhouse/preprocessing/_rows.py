@@ -17,9 +17,26 @@ class Rows(NamedTuple):
     """The distinct rows of a table, in an order as good as shuffled."""
 
     first: np.ndarray  # Where each stands in the table.
-    weight: np.ndarray  # Mean 1, so that the weights' unit does not matter.
+    total: np.ndarray  # The summed weight of its copies.
     key: np.ndarray  # A hash of its inputs, without the price.
     inverse: np.ndarray  # Which distinct row each row of the table is.
+
+    @property
+    def weight(self) -> np.ndarray:
+        """`total` with mean 1, so that the weights' unit does not matter."""
+        return self.total / self.total.mean()
+
+    def folds(self, n_folds: int, *, by_position: bool) -> np.ndarray:
+        """Give each row the fold of its key, and deal out rows that share one.
+
+        Dealt by position, no price has any say in a row's fold. Dealt as they stand
+        here, by price, the table's order has none.
+        """
+        rank = np.arange(len(self.key))
+        if by_position:
+            rank[np.lexsort((self.first, self.key))] = rank.copy()
+        rank -= self.key.searchsorted(self.key)
+        return ((self.key % np.uint64(n_folds)).astype(np.intp) + rank) % n_folds
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -40,14 +57,13 @@ def distinct_rows(values: np.ndarray, y: np.ndarray | None, weight: np.ndarray) 
         bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
         key = pd.util.hash_array(key ^ bits) + np.uint64(1)
     order = np.argsort(key)
-    starts = np.ones(len(key), dtype=bool)
-    starts[1:] = np.diff(key[order]) != 0
-    if y is not None and not starts.all():
+    starts = np.append(True, np.diff(key[order]) != 0)
+    if y is not None:
         tied = np.flatnonzero(~starts | np.append(~starts[1:], False))
         twins = order[tied]
         order[tied] = twins[np.lexsort((y[twins], key[twins]))]
         starts[1:] |= np.diff(y[order]) != 0
     inverse = np.empty(len(key), dtype=np.intp)
     inverse[order] = np.cumsum(starts) - 1
-    merged = np.bincount(inverse, weight)
-    return Rows(order[starts], merged / merged.mean(), key[order[starts]], inverse)
+    first = np.minimum.reduceat(order, np.flatnonzero(starts))
+    return Rows(first, np.bincount(inverse, weight), key[first], inverse)

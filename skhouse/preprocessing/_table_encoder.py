@@ -16,6 +16,7 @@ from skhouse.preprocessing._cells import (
     column_position,
     split_columns,
 )
+from skhouse.preprocessing._effects import N_FOLDS
 from skhouse.preprocessing._features import (
     feature_names,
     fit_features,
@@ -50,8 +51,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         "auto" finds latitude and longitude by their usual names.
     max_one_hot : int or "auto", default="auto"
         A category with at most this many levels also gets a 0/1 column per level.
-        "auto" is 0 when `fit` has prices and 30 when it has none; a category with
-        more levels is then encoded by how often each level occurs.
+        "auto" is 0 when `fit` has 200 priced sales or more, and otherwise 30. With no
+        prices, a category with more levels is encoded by how often each occurs.
     dayfirst : bool, default=None
         Settles a column of text in which every date reads both ways, as 03/04/2020
         does. By default such a column raises an error.
@@ -82,7 +83,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     >>> encoder.column_kinds_
     {'area': 'number', 'zip': 'category', 'lift': 'boolean'}
     >>> encoder.get_feature_names_out().tolist()
-    ['area', 'area_missing', 'zip_effect', 'lift']
+    ['area', 'area_missing', 'zip_1011', 'zip_effect', 'lift']
     """
 
     _parameter_constraints: dict = {
@@ -145,10 +146,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     @fit_method
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any
+        self, X: Any, y: Any, sample_weight: Any, any_order: bool = False
     ) -> tuple[np.ndarray, Rows, np.ndarray, np.ndarray]:
         """Return which rows have weight and, for the distinct ones, their values as
-        read and their cross-fitted features."""
+        read and their cross-fitted features; with `any_order`, the same ones for
+        any order of the rows."""
         X = check_table(self, X, reset=True)
         prices = None if y is None else check_prices(y, len(X))
         weight = check_weights(sample_weight, len(X))
@@ -167,14 +169,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         values = read_table(self._readings_, columns)
         rows = distinct_rows(values, prices, weight)
         values = values.T.take(rows.first, axis=1).T
-        forget_rare_levels(self._readings_, values)
+        forget_rare_levels(self._readings_, values, rows.total)
 
-        default_one_hot = 30 if prices is None else 0
+        # Effects learned from a handful of sales are shrunk to almost nothing.
+        default_one_hot = 30 if prices is None or len(values) < 200 else 0
         self._features_, features = fit_features(
             self._readings_,
             values,
             None if prices is None else prices[rows.first],
-            rows,
+            rows.weight,
+            rows.folds(N_FOLDS, by_position=not any_order),
             [names.index(name) for name in self.coordinates_ or ()],
             default_one_hot if self.max_one_hot == "auto" else int(self.max_one_hot),
         )
