@@ -14,7 +14,8 @@ solver : {"auto", "lm", "adam", "gd"} or None, default="auto"
     weights or when `learning_rate` or `batch_size` is set.
 alpha : float or "auto", default="auto"
     Weight decay, set against the sum of squared errors of the standardised
-    target. With "auto", "lm" learns it from the data and the others use 3.
+    target. With "auto", "lm" learns it from the data and the others use 3, or
+    less under 300 sales.
 max_iter : int or "auto", default="auto"
     Most steps or epochs. "auto" is 40 for "lm", 200 for "adam", 2,000 for "gd".
 learning_rate : float or "auto", default="auto"
@@ -26,7 +27,8 @@ validation_fraction : float or "auto", default="auto"
     sales or more. "auto" is 0.1, but 0 while "lm" learns `alpha`.
 n_iter_no_change : int or "auto", default="auto"
     Stop after this many steps without a new best validation error or, with none
-    held out, without a change in training error. "auto" is 6 for "lm", else 20.
+    held out, without a change in training error. "auto" is 6 for "lm", 20 for
+    "adam" and 200 for "gd".
 tol : float, default=1e-4
     The relative change in error that counts for `n_iter_no_change`."""
 

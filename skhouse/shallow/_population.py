@@ -7,6 +7,7 @@ import numpy as np
 from skhouse.shallow._network import Examples, Network
 
 _CHECKS = 16  # Times in a pass that hopeless candidates are dropped.
+_MAX_PART_ROWS = 2**16
 _RIDGE = 1e-3  # Per sale. Keeps near-identical units from cancelling out.
 
 
@@ -21,16 +22,19 @@ def population_errors(
     backend, mass = network.backend, float(examples.weight.sum())
     errors, running = np.zeros(len(candidates)), np.arange(len(candidates))
     width = max(network.sizes[1:])
-    for part in examples.blocks(max(1024, examples.size // _CHECKS + 1)):
+    part_rows = min(1024 * (1 + examples.size // (1024 * _CHECKS)), _MAX_PART_ROWS)
+    for part in examples.blocks(part_rows):
         # Copied, or every block would copy the strided first layer anew.
         layers = [backend.put(layer) for layer in network.layers(candidates[running])]
-        for block in part.blocks(
-            max(64, backend.block_cells // (len(running) * width))
-        ):
-            residual = network.forward(layers, block.inputs)[-1][:, 0]
-            residual -= block.target
-            residual *= residual
-            errors[running] += backend.get(residual @ block.weight) / mass
+        # Rows in whole vector registers make the products a third faster.
+        rows = 64 * max(1, backend.block_cells // (64 * len(running) * width))
+        outputs = [
+            network.forward(layers, b.inputs)[-1][:, 0] for b in part.blocks(rows)
+        ]
+        residual = backend.xp.concatenate(outputs, axis=1)
+        residual -= part.target
+        residual *= residual
+        errors[running] += backend.get(residual @ part.weight) / mass
         running = running[errors[running] < to_beat[running]]
         if running.size == 0:
             break

@@ -21,9 +21,9 @@ from skhouse.shallow._network import (
     with_ones,
 )
 from skhouse.shallow._solvers import (
-    START_ALPHA,
     Step,
     adam,
+    default_alpha,
     gradient_descent,
     levenberg_marquardt,
 )
@@ -165,7 +165,7 @@ class NetworkRegressor(BaseHouseRegressor):
             "adam": _Settings(
                 200, 20, 0.1, 0.003, int(np.clip(n_sales // 16, 16, 256))
             ),
-            "gd": _Settings(2000, 20, 0.1, 0.05, n_sales),
+            "gd": _Settings(2000, 200, 0.1, 0.05, n_sales),
         }[self.solver_]
         given = {name: getattr(self, name) for name in _Settings._fields}
         return automatic._replace(**{k: v for k, v in given.items() if v != "auto"})
@@ -187,7 +187,7 @@ class NetworkRegressor(BaseHouseRegressor):
             network,
             weights,
             examples,
-            START_ALPHA if alpha is None else alpha,
+            default_alpha(examples.size) if alpha is None else alpha,
             float(settings.learning_rate),
             min(int(settings.batch_size), examples.size),
             rng,

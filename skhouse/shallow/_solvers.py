@@ -12,7 +12,6 @@ import numpy as np
 
 from skhouse.shallow._network import Examples, Network
 
-START_ALPHA = 3.0
 _STEPS_PER_ALPHA = 4
 _JACOBIAN_ROWS = 2048
 
@@ -22,6 +21,10 @@ class Step(NamedTuple):
     error: float  # The mean squared error on the training rows.
     alpha: float
     is_last: bool = False
+
+
+def default_alpha(n_rows: int) -> float:
+    return min(3.0, n_rows / 100)
 
 
 def levenberg_marquardt(
@@ -34,7 +37,7 @@ def levenberg_marquardt(
     """Take damped Gauss-Newton steps; an `alpha` of None is learned on the way."""
     backend, n = network.backend, examples.size
     mask = backend.put(network.decay_mask())
-    learns_alpha, alpha = alpha is None, START_ALPHA if alpha is None else alpha
+    learns_alpha, alpha = alpha is None, default_alpha(n) if alpha is None else alpha
     error, gradient = network.error_and_gradient(weights, examples)
     curvatures = _Curvature(network, examples)
     for count in itertools.count(1):
