@@ -29,9 +29,9 @@ def make_model(name, seed=0):
     return importlib.import_module(f"benchmarks.peers.{name}").make(random_state=seed)
 
 
-def error_and_time(model, task):
+def error_and_time(model, task, rest=0.2):
     """Return the test RMSLE, and the seconds that fit and predict took together."""
-    time.sleep(0.2)  # The last model's idle threads spin for a while.
+    time.sleep(rest)  # The last model's idle threads spin for a while.
     start = time.perf_counter()
     estimate = model.fit(task.X_train, task.y_train).predict(task.X_test)
     return rmsle(task.y_test, estimate), time.perf_counter() - start
