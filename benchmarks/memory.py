@@ -18,7 +18,7 @@ def resident_megabytes(field):
 
 
 def cost(action):
-    """Return the megabytes by which `action` raises the process's peak, and its seconds."""
+    """Return the megabytes by which `action` raises the peak, and its seconds."""
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, start = resident_megabytes("VmRSS"), time.perf_counter()
     action()
