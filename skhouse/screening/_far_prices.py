@@ -1,0 +1,100 @@
+"""Find prices that lie far from those of like homes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+MIN_SALES = 20  # Fewer cannot tell an odd price from an odd home.
+_SAMPLE_ROWS = 16_000
+_PULL = 2.5  # Past this many deviations, a price's pull on a fit stops growing.
+_WIDEST = 4.0  # The most, in deviations, that one miss says about its kind of home.
+# A share of the target's own, lest a near-perfect fit make every small miss look far.
+_LEAST_DEVIATION = 0.05
+
+
+class Appraisal(NamedTuple):
+    """What like homes fetch, and how much that varies, on the target's scale."""
+
+    typical: np.ndarray
+    deviation: np.ndarray
+
+
+def far_from_like_homes(
+    features: np.ndarray, target: np.ndarray, weight: np.ndarray, threshold: float = 5.0
+) -> np.ndarray:
+    """Mark the sales more than `threshold` robust deviations from like homes.
+
+    `features` are finite and scaled, `target` is the (log) price in any unit, and
+    `weight` is positive. The same rows in the same order give the same marks.
+    """
+    typical, deviation = appraise(features, target, weight)
+    return np.abs(target - typical) > threshold * deviation
+
+
+def appraise(features: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Appraisal:
+    """Value each sale from other sales, so that a bad price cannot vouch for itself.
+
+    Weights steer the values but not the deviations, or a few heavy sales would make
+    all others look far. Where nothing can be judged, the deviation is infinite.
+    """
+    n = len(target)
+    order = np.random.default_rng(0).permutation(n)
+    sample = order[:_SAMPLE_ROWS]
+    centre = np.median(target[sample])
+    unit = _deviation(target[sample] - centre, least=0)
+    if n < MIN_SALES or unit == 0:
+        return Appraisal(np.full(n, centre), np.full(n, np.inf))
+    if features.shape[1] == 0:
+        return Appraisal(np.full(n, centre), np.full(n, unit))
+    y = (target - centre) / unit
+
+    typical = np.empty(n)
+    n_folds = 2 if n > _SAMPLE_ROWS / 4 else 4
+    for fold in range(n_folds):
+        judged = np.sort(order[fold::n_folds])
+        known = np.delete(sample, np.s_[fold::n_folds])
+        typical[judged] = _value(
+            features[known], y[known], weight[known], features[judged]
+        )
+    residual = (y - typical)[sample]
+    deviation = _deviation(residual)
+
+    # Ruins, mansions and remote homes are harder to value than terraces.
+    miss = np.minimum(np.abs(residual) / deviation, _WIDEST)
+    trees = _trees(max_iter=10, max_leaf_nodes=8).fit(features[sample], miss)
+    widening = np.maximum(trees.predict(features) / (miss.mean() or 1), 1)
+    return Appraisal(centre + unit * typical, unit * deviation * widening)
+
+
+def _value(
+    X: np.ndarray, y: np.ndarray, weight: np.ndarray, homes: np.ndarray
+) -> np.ndarray:
+    """Value `homes` by a model that a minority of bad prices in `y` cannot sway.
+
+    A plane comes first, because trees alone would value the grandest home like the
+    next twenty and call its price wrong.
+    """
+    weight = weight / weight.mean()
+    design = np.column_stack([X, np.ones(len(X))])
+    residual = y
+    for _ in range(5):
+        trust = 1 / (1 + (residual / (_PULL * _deviation(residual))) ** 2)
+        weighted = design.T * (weight * trust)
+        ridge = weighted @ design + np.eye(design.shape[1])
+        slopes = np.linalg.solve(ridge, weighted @ y)
+        residual = y - design @ slopes
+    trees = _trees(loss="absolute_error", max_iter=20, max_leaf_nodes=16)
+    trees.fit(X, residual, sample_weight=weight if np.ptp(weight) else None)
+    return homes @ slopes[:-1] + slopes[-1] + trees.predict(homes)
+
+
+def _trees(**settings: Any) -> HistGradientBoostingRegressor:
+    return HistGradientBoostingRegressor(
+        learning_rate=0.4, max_bins=48, early_stopping=False, random_state=0, **settings
+    )
+
+
+def _deviation(residual: np.ndarray, least: float = _LEAST_DEVIATION) -> float:
+    """Return the standard deviation of normal residuals with this median size."""
+    return max(1.4826 * float(np.median(np.abs(residual))), least)
