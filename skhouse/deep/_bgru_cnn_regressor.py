@@ -1,0 +1,109 @@
+"""The Madrid paper's full model, as a regressor."""
+
+from typing import Any
+
+import numpy as np
+
+from skhouse._fitting import store_parameters
+from skhouse.deep._bgru_cnn import BGRUCNN
+from skhouse.deep._docstrings import document_regressor
+from skhouse.deep._regressor import COUNT, COUNT_OR_NONE, DeepRegressor
+from skhouse.preprocessing import TableEncoder
+
+
+@document_regressor
+class BGRUCNNRegressor(DeepRegressor):
+    """Read each column as a token, by a bidirectional GRU and convolutions.
+
+    The tokens follow the table's column order; the location's effect is the last.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or sequence of int, default=(64,)
+        Units in each dense layer.
+    {fusion}
+    {waves}
+    {network}
+    loss : {"adaptive", "mse", "huber", "mae"}, default="adaptive"
+        "adaptive" is the weighted sum of MSE and modified Dice, `AdaptiveLoss`.
+    {training}
+    {device}
+    {common}
+
+    Attributes
+    ----------
+    {fitted}
+    {common_fitted}
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_sales
+    >>> X, y = make_sales(600, return_X_y=True, random_state=0)
+    >>> model = BGRUCNNRegressor(random_state=0).fit(X[:400], y[:400])
+    >>> model.score(X[400:], y[400:]) > 0.8
+    True
+    """
+
+    _parameter_constraints: dict = {
+        **DeepRegressor._parameter_constraints,
+        "token_size": [COUNT],
+        "gru_size": [COUNT],
+        "n_filters": [COUNT],
+        "kernel_sizes": [COUNT, "array-like"],
+        "n_frequencies": [COUNT_OR_NONE],
+    }
+    _module = BGRUCNN
+
+    token_size: int
+    gru_size: int
+    n_filters: int
+    kernel_sizes: Any
+    n_frequencies: int
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (64,),
+        *,
+        token_size: int = 8,
+        gru_size: int = 4,
+        n_filters: int = 4,
+        kernel_sizes: Any = (1, 3, 5),
+        n_frequencies: int = 4,
+        activation: str = "relu",
+        dropout: float = 0.0,
+        n_members: int | str = "auto",
+        linear_skip: bool = True,
+        input_noise: float = 0.0,
+        loss: str = "adaptive",
+        controller: str | None = "reinforce",
+        solver: str = "adam",
+        alpha: float | str = "auto",
+        max_iter: int | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: float | str = "auto",
+        schedule: str = "auto",
+        validation_fraction: float | str = "auto",
+        n_iter_no_change: int | str | None = "auto",
+        tol: float = 1e-4,
+        encoder: TableEncoder | str | None = None,
+        log_target: bool | str = "auto",
+        date: str | int | None = "auto",
+        device: str = "cpu",
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(locals())
+
+    def _own_arguments(self, n_features: int) -> dict[str, Any]:
+        return {
+            "columns": self._columns(n_features),
+            "token_size": int(self.token_size),
+            "gru_size": int(self.gru_size),
+            "n_filters": int(self.n_filters),
+            "kernel_sizes": self._sizes("kernel_sizes"),
+            "n_frequencies": int(self.n_frequencies),
+            "frequency_scale": self._frequency_scales(n_features),
+        }
+
+    def _automatic_members(self, n_sales: int, n_weights: int) -> int:
+        return 2

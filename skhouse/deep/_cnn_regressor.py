@@ -1,0 +1,95 @@
+"""The Madrid paper's baseline, as a regressor."""
+
+from typing import Any
+
+import numpy as np
+
+from skhouse._fitting import store_parameters
+from skhouse.deep._cnn import CNN
+from skhouse.deep._docstrings import document_regressor
+from skhouse.deep._regressor import COUNT, DeepRegressor
+from skhouse.preprocessing import TableEncoder
+
+
+@document_regressor
+class CNNRegressor(DeepRegressor):
+    """A plain convolutional network: the baseline for `BGRUCNNRegressor`.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or sequence of int, default=(64,)
+        Units in each dense layer.
+    n_filters : int, default=16
+        Channels of each of the two convolutions.
+    kernel_size : int, default=3
+        Neighbouring features that a filter sees.
+    {network}
+    loss : {"adaptive", "mse", "huber", "mae"}, default="adaptive"
+        "adaptive" is the weighted sum of MSE and modified Dice, `AdaptiveLoss`.
+    {training}
+    {device}
+    {common}
+
+    Attributes
+    ----------
+    {fitted}
+    {common_fitted}
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_sales
+    >>> X, y = make_sales(600, return_X_y=True, random_state=0)
+    >>> model = CNNRegressor(random_state=0).fit(X[:400], y[:400])
+    >>> model.score(X[400:], y[400:]) > 0.8
+    True
+    """
+
+    _parameter_constraints: dict = {
+        **DeepRegressor._parameter_constraints,
+        "n_filters": [COUNT],
+        "kernel_size": [COUNT],
+    }
+    _module = CNN
+
+    n_filters: int
+    kernel_size: int
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (64,),
+        *,
+        n_filters: int = 16,
+        kernel_size: int = 3,
+        activation: str = "relu",
+        dropout: float = 0.0,
+        n_members: int | str = "auto",
+        linear_skip: bool = True,
+        input_noise: float = 0.0,
+        loss: str = "adaptive",
+        controller: str | None = "reinforce",
+        solver: str = "adam",
+        alpha: float | str = "auto",
+        max_iter: int | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: float | str = "auto",
+        schedule: str = "auto",
+        validation_fraction: float | str = "auto",
+        n_iter_no_change: int | str | None = "auto",
+        tol: float = 1e-4,
+        encoder: TableEncoder | str | None = None,
+        log_target: bool | str = "auto",
+        date: str | int | None = "auto",
+        device: str = "cpu",
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(locals())
+
+    def _own_arguments(self, n_features: int) -> dict[str, Any]:
+        return {
+            "n_filters": int(self.n_filters),
+            "kernel_size": int(self.kernel_size),
+        }
+
+    def _automatic_members(self, n_sales: int, n_weights: int) -> int:
+        return 2

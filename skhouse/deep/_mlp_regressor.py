@@ -1,0 +1,91 @@
+"""The Helsinki paper's dense network, as a regressor."""
+
+from typing import Any
+
+import numpy as np
+
+from skhouse._fitting import store_parameters
+from skhouse.deep._docstrings import document_regressor
+from skhouse.deep._mlp import DeepMLP
+from skhouse.deep._regressor import COUNT_OR_NONE, DeepRegressor
+from skhouse.preprocessing import TableEncoder
+
+
+@document_regressor
+class DeepMLPRegressor(DeepRegressor):
+    """A dense network of any depth, by default an ensemble of small ones.
+
+    After Kalliola and others (2021), doi:10.7717/peerj-cs.444.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or sequence of int, default=(64, 64)
+        Units in each dense layer.
+    {waves}
+    {network}
+    loss : {"adaptive", "mse", "huber", "mae"}, default="huber"
+        "adaptive" is the weighted sum of MSE and modified Dice, `AdaptiveLoss`.
+    {training}
+    {device}
+    {common}
+
+    Attributes
+    ----------
+    {fitted}
+    {common_fitted}
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_sales
+    >>> X, y = make_sales(600, return_X_y=True, random_state=0)
+    >>> model = DeepMLPRegressor(random_state=0).fit(X[:400], y[:400])
+    >>> model.score(X[400:], y[400:]) > 0.8
+    True
+    """
+
+    _parameter_constraints: dict = {
+        **DeepRegressor._parameter_constraints,
+        "n_frequencies": [COUNT_OR_NONE],
+    }
+    _module = DeepMLP
+
+    n_frequencies: int
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (64, 64),
+        *,
+        n_frequencies: int = 4,
+        activation: str = "relu",
+        dropout: float = 0.0,
+        n_members: int | str = "auto",
+        linear_skip: bool = True,
+        input_noise: float = 0.0,
+        loss: str = "huber",
+        controller: str | None = "reinforce",
+        solver: str = "adam",
+        alpha: float | str = "auto",
+        max_iter: int | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: float | str = "auto",
+        schedule: str = "auto",
+        validation_fraction: float | str = "auto",
+        n_iter_no_change: int | str | None = "auto",
+        tol: float = 1e-4,
+        encoder: TableEncoder | str | None = None,
+        log_target: bool | str = "auto",
+        date: str | int | None = "auto",
+        device: str = "cpu",
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(locals())
+
+    def _own_arguments(self, n_features: int) -> dict[str, Any]:
+        return {
+            "n_frequencies": int(self.n_frequencies),
+            "frequency_scale": self._frequency_scales(n_features),
+        }
+
+    def _automatic_members(self, n_sales: int, n_weights: int) -> int:
+        return 4

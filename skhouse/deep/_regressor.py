@@ -1,0 +1,276 @@
+"""What the three deep regressors share: settling "auto", the epochs, and predicting."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Hashable, Iterator
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from skhouse._base import BaseHouseRegressor, Homes, Sales
+from skhouse._compat import Interval, StrOptions
+from skhouse._device import resolve_device
+from skhouse._progress import Progress
+from skhouse.deep._layers import ACTIVATIONS
+from skhouse.deep._loss import PLAIN_LOSSES
+from skhouse.deep._training import SOLVERS, Plan, train
+
+AUTO = StrOptions({"auto"})
+COUNT = Interval(Integral, 1, None, closed="left")
+COUNT_OR_NONE = Interval(Integral, 0, None, closed="left")
+_AMOUNT = Interval(Real, 0, None, closed="left")
+_SHARE = Interval(Real, 0, 1, closed="left")
+
+_MAX_WEIGHTS = 200_000_000
+_PREDICT_ROWS = 256
+_PATIENCE = 20
+_DIVERGED = 1e12  # A constant would score about 1.
+_CONTROLLER_SHARE, _CONTROLLER_ROWS = 0.03, 1000
+_FREQUENCY, _MAP_FREQUENCY = 0.3, 4.0
+
+
+class DeepRegressor(BaseHouseRegressor):
+    """A torch module, trained through skorch and kept as NumPy arrays."""
+
+    _parameter_constraints: dict = {
+        **BaseHouseRegressor._parameter_constraints,
+        "hidden_layer_sizes": [COUNT, "array-like"],
+        "activation": [StrOptions(set(ACTIVATIONS))],
+        "dropout": [_SHARE],
+        "n_members": [AUTO, COUNT],
+        "linear_skip": ["boolean"],
+        "input_noise": [_AMOUNT],
+        "loss": [StrOptions({"adaptive", *PLAIN_LOSSES})],
+        "controller": [StrOptions({"reinforce"}), None],
+        "solver": [StrOptions(set(SOLVERS))],
+        "alpha": [AUTO, _AMOUNT],
+        "max_iter": [AUTO, COUNT],
+        "batch_size": [AUTO, COUNT],
+        "learning_rate": [AUTO, Interval(Real, 0, None, closed="neither")],
+        "schedule": [StrOptions({"auto", "one_cycle", "constant"})],
+        "validation_fraction": [AUTO, _SHARE],
+        "n_iter_no_change": [AUTO, COUNT, None],
+        "tol": [_AMOUNT],
+        "device": [str],
+    }
+    _module: type[nn.Module]
+    _steps = 8.0  # Times the square root of the number of sales.
+    _decay = 500.0  # Over the number of sales.
+
+    hidden_layer_sizes: Any
+    activation: str
+    dropout: float
+    n_members: int | str
+    linear_skip: bool
+    input_noise: float
+    loss: str
+    controller: str | None
+    solver: str
+    alpha: float | str
+    max_iter: int | str
+    batch_size: int | str
+    learning_rate: float | str
+    schedule: str
+    validation_fraction: float | str
+    n_iter_no_change: int | str | None
+    tol: float
+    device: str
+
+    @abstractmethod
+    def _own_arguments(self, n_features: int) -> dict[str, Any]:
+        """Return the arguments that only this regressor's module takes, as builtins."""
+
+    @abstractmethod
+    def _automatic_members(self, n_sales: int, n_weights: int) -> int:
+        """Return how many members of `n_weights` each are worth their time."""
+
+    def _fit_model(
+        self, sales: Sales, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        generator = torch.Generator(resolve_device(self.device))
+        generator.manual_seed(int(rng.integers(2**63)))
+        sales = sales._replace(homes=_with_a_feature(sales.homes))
+        self._arguments_ = self._arguments(*sales.homes.features.shape)
+        module = self._module(**self._arguments_, generator=generator).float()
+        plan = self._plan(sales)
+        self.n_members_ = self._arguments_["n_members"]
+        self.n_parameters_ = _count_weights(module)
+        self.batch_size_, self.alpha_ = plan.batch_size, plan.alpha
+        self.learning_rate_ = plan.learning_rate
+        progress.start(plan.max_iter)
+        self._follow(module, train(module, sales, plan, rng, generator), plan, progress)
+
+    def _predict_model(self, homes: Homes) -> np.ndarray:
+        # In float32 a row's last digits would depend on the rest of its batch.
+        module = self._module(**self._arguments_, generator=torch.Generator())
+        weights = {name: torch.tensor(w) for name, w in self.weights_.items()}
+        module.double().eval().load_state_dict(weights)
+        features = np.array(_with_a_feature(homes).features, dtype=float, order="C")
+        with torch.inference_mode():
+            blocks = torch.from_numpy(features).split(_PREDICT_ROWS)
+            output = torch.cat([module(block) for block in blocks])[:, 0].numpy()
+        if not np.isfinite(output).all():
+            raise ValueError(
+                f"The network overflows on {np.sum(~np.isfinite(output))} rows. With "
+                'encoder="passthrough", scale the columns as they were in fit.'
+            )
+        return output
+
+    def _arguments(self, n_sales: int, n_features: int) -> dict[str, Any]:
+        arguments = self._own_arguments(n_features) | {
+            "n_features": n_features,
+            "hidden_layer_sizes": self._sizes("hidden_layer_sizes"),
+            "activation": str(self.activation),
+            "dropout": float(self.dropout),
+            "linear_skip": bool(self.linear_skip),
+            "input_noise": float(self.input_noise),
+        }
+        n_weights = self._n_weights(arguments)
+        n_members = self._given(
+            "n_members", self._automatic_members(n_sales, n_weights)
+        )
+        if n_weights * n_members > _MAX_WEIGHTS:
+            raise ValueError(
+                f"{n_members} members of {n_weights:,} weights each pass the limit of "
+                f"{_MAX_WEIGHTS:,}. Lower hidden_layer_sizes or n_members."
+            )
+        return arguments | {"n_members": int(n_members)}
+
+    def _n_weights(self, arguments: dict[str, Any]) -> int:
+        with torch.device("meta"):  # Shapes alone: nothing is allocated or drawn.
+            return _count_weights(self._module(**arguments))
+
+    def _plan(self, sales: Sales) -> Plan:
+        n_sales = len(sales.target)
+        steered = self.loss == "adaptive" and self.controller is not None
+        patience = self._given(
+            "n_iter_no_change",
+            None if self.validation_fraction in ("auto", 0) else _PATIENCE,
+        )
+        fraction = min(_CONTROLLER_SHARE, _CONTROLLER_ROWS / n_sales) if steered else 0
+        fraction = self._given("validation_fraction", 0.1 if patience else fraction)
+        if steered and fraction == 0:
+            raise ValueError(
+                'controller="reinforce" is rewarded on validation rows, but '
+                "validation_fraction is 0. Raise it, or use controller=None."
+            )
+        n_held_out = sales.n_held_out(fraction)
+        n_kept = n_sales - n_held_out
+
+        batch_size = np.clip(2 * n_kept**0.5, 16, 1024)
+        batch_size = min(int(self._given("batch_size", batch_size)), n_kept)
+        n_steps = self._steps * n_kept**0.5
+        epochs = np.clip(round(n_steps / math.ceil(n_kept / batch_size)), 10, 100)
+        schedule = self._given("schedule", "constant" if patience else "one_cycle")
+        widest = max([128, *self._arguments_["hidden_layer_sizes"]])
+        rate = 0.02 * 128 / widest * (0.1 if schedule == "constant" else 1)
+        return Plan(
+            loss=self.loss,
+            controller=self.controller if n_held_out else None,
+            solver=self.solver,
+            max_iter=int(self._given("max_iter", 200 if patience else epochs)),
+            batch_size=batch_size,
+            learning_rate=float(self._given("learning_rate", rate)),
+            schedule=schedule,
+            alpha=float(self._given("alpha", self._decay / n_kept)),
+            n_held_out=n_held_out,
+            n_iter_no_change=patience,
+        )
+
+    def _follow(
+        self,
+        module: nn.Module,
+        epochs: Iterator[dict[str, float]],
+        plan: Plan,
+        progress: Progress,
+    ) -> None:
+        """Run the epochs; keep the last weights or, if stopping early, the best."""
+        self.loss_curve_: list[float] = []
+        self.validation_curve_: list[float] = []
+        loss_weights = []
+        best, idle = math.inf, 0
+        for number in progress.steps("epoch", plan.max_iter):
+            epoch = next(epochs)
+            self._check_stable(module, epoch, plan)
+            self.loss_curve_.append(epoch["train_loss"])
+            loss_weights.append(
+                [epoch.get("mse_weight", 1), epoch.get("dice_weight", 0)]
+            )
+            if plan.n_held_out:
+                self.validation_curve_.append(epoch["valid_loss"])
+            judged = plan.n_iter_no_change and plan.n_held_out
+            error = epoch["valid_loss" if plan.n_held_out else "train_loss"]
+            if error < best or not judged:
+                self.weights_, self.best_iter_ = _as_arrays(module), number + 1
+            idle = 0 if error < best * (1 - self.tol) else idle + 1
+            best = min(best, error)
+            progress.report(epoch["train_loss"], partial(dict, weights_=self.weights_))
+            if idle == plan.n_iter_no_change:
+                break
+        self.n_iter_ = len(self.loss_curve_)
+        self.loss_weights_ = np.array(loss_weights, dtype=float)
+
+    def _check_stable(
+        self, module: nn.Module, epoch: dict[str, float], plan: Plan
+    ) -> None:
+        loss = epoch["train_loss"] + epoch.get("valid_loss", 0)
+        if not all(weights.isfinite().all() for weights in module.parameters()):
+            loss = math.nan
+        if loss < _DIVERGED:
+            return
+        cause = f"learning_rate={plan.learning_rate:g} is probably too high"
+        if self.encoder == "passthrough":
+            cause += ', or encoder="passthrough" was given unscaled columns'
+        raise ValueError(
+            f"Training diverged in epoch {len(self.loss_curve_) + 1}, to a loss of "
+            f"{loss:.3g}: {cause}.".replace("of nan", "of NaN")
+        )
+
+    def _given(self, name: str, automatic: Any) -> Any:
+        value = getattr(self, name)
+        return automatic if value == "auto" else value
+
+    def _sizes(self, name: str) -> list[int]:
+        given = getattr(self, name)
+        sizes = np.atleast_1d(np.array(given, dtype=object)).tolist()
+        if not sizes or not all(
+            isinstance(n, int | np.integer) and n > 0 for n in sizes
+        ):
+            raise ValueError(
+                f"{name} must hold one or more positive whole numbers; got {given!r}."
+            )
+        return [int(size) for size in sizes]
+
+    def _columns(self, n_features: int) -> list[Hashable]:
+        """Return the table's column behind each feature; None for the location."""
+        if self.encoder_ is None or not self.encoder_._features_:
+            return list(range(n_features))
+        return [feature["column"] for feature in self.encoder_._features_]
+
+    def _frequency_scales(self, n_features: int) -> list[float]:
+        """Start the coordinates' sines short: prices change from street to street."""
+        on_map = []
+        if self.encoder_ is not None and self.encoder_.coordinates_:
+            names = list(self.encoder_.column_kinds_)
+            on_map = [names.index(name) for name in self.encoder_.coordinates_]
+        columns = self._columns(n_features)
+        return [_MAP_FREQUENCY if c in on_map else _FREQUENCY for c in columns]
+
+
+def _with_a_feature(homes: Homes) -> Homes:
+    """Give a table of empty columns one constant feature: no layer takes none."""
+    if homes.features.shape[1]:
+        return homes
+    return homes._replace(features=np.zeros((len(homes.features), 1)))
+
+
+def _count_weights(module: nn.Module) -> int:
+    return sum(weights.numel() for weights in module.parameters())
+
+
+def _as_arrays(module: nn.Module) -> dict[str, np.ndarray]:
+    return {name: w.cpu().numpy().copy() for name, w in module.state_dict().items()}

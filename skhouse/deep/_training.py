@@ -1,0 +1,167 @@
+"""The skorch net that trains all three networks."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from skorch import NeuralNet
+from skorch.callbacks import Callback
+from skorch.helper import predefined_split
+from torch import Generator, Tensor, nn
+from torch.utils.data import TensorDataset
+
+from skhouse._base import Sales
+from skhouse.deep._controller import LossBalancer
+from skhouse.deep._loss import AdaptiveLoss, PlainLoss
+
+SOLVERS: dict[str, tuple[type, dict[str, Any]]] = {
+    "adam": (torch.optim.Adam, {"betas": (0.9, 0.99), "fused": True}),
+    "rmsprop": (torch.optim.RMSprop, {}),
+    "sgd": (torch.optim.SGD, {"momentum": 0.9}),
+}
+_WARM_UP = 0.2
+_VALIDATION_BATCH = 1024
+
+
+class Plan(NamedTuple):
+    """How to train, with every "auto" settled."""
+
+    loss: str
+    controller: str | None
+    solver: str
+    max_iter: int
+    batch_size: int
+    learning_rate: float
+    schedule: str
+    alpha: float
+    n_held_out: int
+    n_iter_no_change: int | None
+
+
+class Batches:
+    """Slices of whole tensors; skorch's own loader stacks a batch row by row."""
+
+    def __init__(
+        self,
+        dataset: TensorDataset,
+        batch_size: int,
+        generator: Generator | None = None,
+    ) -> None:
+        self.tensors, self.generator = dataset.tensors, generator
+        self.n_batches = math.ceil(len(dataset) / batch_size)
+
+    def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
+        tensors = self.tensors
+        if self.generator is not None:
+            order = torch.randperm(
+                len(tensors[0]), generator=self.generator, device=self.generator.device
+            )
+            tensors = tuple(tensor.index_select(0, order) for tensor in tensors)
+        # Equal batches: a last one of a few rows would take a full step on noise.
+        return zip(*(t.tensor_split(self.n_batches) for t in tensors), strict=True)
+
+
+class StepSize(Callback):
+    """Set each step's learning rate, and decay the weights alike for any solver."""
+
+    def __init__(self, plan: Plan, n_steps: int) -> None:
+        self.plan, self.n_steps, self.step = plan, n_steps, 0
+        self.decayed: list[Tensor] = []
+
+    def on_epoch_begin(self, net: Any, **_: Any) -> None:
+        named = net.module_.named_parameters()
+        self.decayed = [p.detach() for name, p in named if "weight" in name]
+
+    def on_grad_computed(self, net: Any, **_: Any) -> None:
+        rate = self.plan.learning_rate
+        if self.plan.schedule == "one_cycle":
+            done = (self.step + 0.5) / self.n_steps
+            rate *= min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+        self.step += 1
+        net.optimizer_.param_groups[0]["lr"] = rate
+        if self.plan.alpha:
+            for weights in self.decayed:
+                weights.mul_(math.exp(-rate * self.plan.alpha))
+
+
+class WeightedNet(NeuralNet):
+    """A net whose y has two columns: the target, and each sale's weight."""
+
+    def get_default_callbacks(self) -> list:
+        return []
+
+    def get_loss(
+        self, y_pred: Tensor, y_true: Tensor, X: Any = None, training: bool = False
+    ) -> Tensor:
+        target, weight = y_true.split(1, dim=1)
+        loss = self.criterion_(y_pred, target, weight)
+        if not isinstance(self.criterion_, AdaptiveLoss):
+            return loss
+        if not training:  # Epochs are compared by a measure that the weights leave be.
+            return (weight * (y_pred - target).square()).mean()
+        # Back on the target's scale, one learning rate suits every loss.
+        low, high = self.criterion_.target_range
+        return loss * (high - low) ** 2
+
+
+def train(
+    module: nn.Module,
+    sales: Sales,
+    plan: Plan,
+    rng: np.random.Generator,
+    generator: Generator,
+) -> Iterator[dict[str, float]]:
+    """Train `module` for one more epoch each time, and yield that epoch's figures.
+
+    These are "train_loss" and, where they apply, "valid_loss" and the loss's weights.
+    """
+    order = rng.permutation(len(sales.target))
+    held_out, kept = (
+        _dataset(sales, rows, generator.device) if len(rows) else None
+        for rows in np.split(order, [plan.n_held_out])
+    )
+    n_batches = math.ceil((len(order) - plan.n_held_out) / plan.batch_size)
+    callbacks: list[Callback] = [StepSize(plan, plan.max_iter * n_batches)]
+    criterion: nn.Module
+    if plan.loss == "adaptive":
+        low = float(sales.target.min())
+        criterion = AdaptiveLoss((low, low + max(float(np.ptp(sales.target)), 1.0)))
+        callbacks.append(LossBalancer(plan.controller, rng))
+    else:
+        criterion = PlainLoss(plan.loss)
+    optimizer, settings = SOLVERS[plan.solver]
+    net = WeightedNet(
+        module,
+        criterion,
+        optimizer=optimizer,
+        max_epochs=plan.max_iter,
+        batch_size=plan.batch_size,
+        iterator_train=Batches,
+        iterator_train__generator=generator,
+        iterator_valid=Batches,
+        iterator_valid__batch_size=max(plan.batch_size, _VALIDATION_BATCH),
+        train_split=predefined_split(held_out) if held_out else None,
+        callbacks=callbacks,
+        device=generator.device,
+        **{f"optimizer__{name}": value for name, value in settings.items()},
+    ).initialize()
+    while True:
+        with torch.enable_grad():
+            net.fit_loop(kept, epochs=1)  # `fit` would swallow Ctrl-C.
+        epoch = net.history[-1]
+        batches = epoch.pop("batches")
+        for name in "train_loss", "valid_loss":
+            if losses := [batch[name] for batch in batches if name in batch]:
+                epoch[name] = sum(losses) / len(losses)
+        yield epoch
+
+
+def _dataset(sales: Sales, rows: np.ndarray, device: torch.device) -> TensorDataset:
+    weight = sales.weight[rows]
+    y = np.column_stack([sales.target[rows], weight / weight.mean()])
+    arrays = sales.homes.features[rows], y
+    return TensorDataset(
+        *(torch.tensor(a, dtype=torch.float32, device=device) for a in arrays)
+    )
