@@ -1,0 +1,31 @@
+"""Error measures, ratio studies and scorers."""
+
+from skhouse.metrics._measures import (
+    coefficient_of_dispersion,
+    forecast_standard_deviation,
+    median_absolute_percentage_error,
+    median_ratio,
+    modified_kakwani_index,
+    price_related_bias,
+    price_related_differential,
+    share_within,
+    vertical_equity_indicator,
+)
+from skhouse.metrics._scorers import get_scorer, get_scorer_names
+from skhouse.metrics._study import ratio_study, value_bands
+
+__all__ = [
+    "coefficient_of_dispersion",
+    "forecast_standard_deviation",
+    "get_scorer",
+    "get_scorer_names",
+    "median_absolute_percentage_error",
+    "median_ratio",
+    "modified_kakwani_index",
+    "price_related_bias",
+    "price_related_differential",
+    "ratio_study",
+    "share_within",
+    "value_bands",
+    "vertical_equity_indicator",
+]

@@ -1,0 +1,169 @@
+"""The ratio study: its intervals, verdicts and groups."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy.stats import binomtest, bootstrap, quantile_test
+
+from skhouse import metrics
+from skhouse.metrics import ratio_study, value_bands
+from skhouse.metrics._ratios import Ratios
+
+RESAMPLED = {
+    "cod": metrics.coefficient_of_dispersion,
+    "prd": metrics.price_related_differential,
+    "prb": metrics.price_related_bias,
+    "mki": metrics.modified_kakwani_index,
+    "vei": metrics.vertical_equity_indicator,
+    "fsd": metrics.forecast_standard_deviation,
+}
+
+
+def valued_sales(n=400, seed=0):
+    """Prices and estimates, both off the true value by 7%, and rounded."""
+    rng = np.random.default_rng(seed)
+    value = rng.lognormal(12.5, 0.5, n)
+    return (value * rng.lognormal(0, 0.07, (2, n))).round(-3)
+
+
+def test_the_values_are_those_of_the_measures():
+    pair = valued_sales()
+    expected = {
+        "median_ratio": metrics.median_ratio(*pair),
+        **{name: measure(*pair) for name, measure in RESAMPLED.items()},
+        "mdape": metrics.median_absolute_percentage_error(*pair),
+        "within_10": metrics.share_within(*pair),
+        "within_20": metrics.share_within(*pair, 0.2),
+    }
+    study = ratio_study(*pair).loc["overall"]
+    assert study["value"].to_dict() == pytest.approx(expected)
+    assert study["verdict"].fillna("").tolist() == ["pass"] * 6 + [""] * 4
+    assert (study["n_sales"] == 400).all()
+
+
+@pytest.mark.parametrize("n", [13, 14, 400])
+def test_exact_intervals_match_scipy(n):
+    price, estimate = valued_sales(n)
+    study = ratio_study(price, estimate, confidence=0.9, n_resamples=0).loc["overall"]
+    error = abs(estimate / price - 1)
+    expected = {
+        "median_ratio": quantile_test(estimate / price).confidence_interval(0.9),
+        "mdape": quantile_test(error).confidence_interval(0.9),
+        "within_10": binomtest(int((error < 0.10001).sum()), n).proportion_ci(0.9),
+    }
+    assert_allclose(study.loc[list(expected), ["low", "high"]], list(expected.values()))
+    assert study.loc[list(RESAMPLED), "low"].isna().all()
+
+
+@pytest.mark.parametrize("name", ["cod", "prd", "mki", "fsd"])
+def test_counting_a_sale_equals_repeating_it(name):
+    ratios = Ratios(*valued_sales(60))
+    resamples = ratios.resample(5, np.random.default_rng(0))
+    expected = [
+        RESAMPLED[name](ratios.price.repeat(counts), ratios.estimate.repeat(counts))
+        for counts in resamples._counts
+    ]
+    assert_allclose(getattr(resamples, name)(), expected)
+
+
+@pytest.mark.parametrize("name", RESAMPLED)
+def test_bootstrap_intervals_match_scipy(name):
+    pair = valued_sales()
+    options = {"paired": True, "method": "percentile", "n_resamples": 400, "rng": 0}
+    low, high = bootstrap(tuple(pair), RESAMPLED[name], **options).confidence_interval
+    ours = ratio_study(*pair).loc[("overall", name)]
+    assert_allclose([ours["low"], ours["high"]], [low, high], atol=0.2 * (high - low))
+
+
+def test_a_verdict_weighs_the_interval():
+    price = np.full(21, 100.0)
+    verdicts = [
+        ratio_study(price, level + np.arange(-10, 11))["verdict"].iloc[0]
+        for level in (110, 112, 120, 88, 80)
+    ]
+    # The interval of the median is 5 to either side.
+    assert verdicts == ["pass", "inconclusive", "fail", "inconclusive", "fail"]
+
+
+def test_a_regressive_model_fails_on_fairness():
+    price, estimate = valued_sales()
+    study = ratio_study(price, estimate**0.7 * np.median(price) ** 0.3).loc["overall"]
+    assert (study.loc[["prd", "prb", "mki", "vei"], "verdict"] == "fail").all()
+
+
+def test_the_report_ignores_row_order_and_currency():
+    price, estimate = valued_sales().round(-4)
+    order, groups = np.random.default_rng(1).permutation(400), np.arange(400) % 3
+    assert_frame_equal(
+        ratio_study(price, estimate, groups, trim=1.5),
+        ratio_study(
+            0.937 * price[order], 0.937 * estimate[order], groups[order], trim=1.5
+        ),
+        rtol=1e-8,
+    )
+
+
+def test_a_group_is_studied_on_its_own():
+    price, estimate = valued_sales()
+    groups = np.where(np.arange(400) < 100, "west", "east")
+    study = ratio_study(price, estimate, groups)
+    assert study.index.unique("group").tolist() == ["overall", "east", "west"]
+    alone = ratio_study(price[:100], estimate[:100])
+    assert_frame_equal(study.loc["west"], alone.loc["overall"])
+    assert_frame_equal(ratio_study(price, estimate, pl.Series(groups)), study)
+
+
+def test_a_small_group_has_a_count_and_no_verdict():
+    study = ratio_study(*valued_sales(25), [1] + [2] * 9 + [3] * 15)
+    assert study["n_sales"].unstack()["cod"].to_dict() == {
+        "overall": 25,
+        1: 1,
+        2: 9,
+        3: 15,
+    }
+    assert study.loc[[1, 2], ["low", "high", "verdict"]].isna().all(axis=None)
+    judged = study.loc[3, "verdict"].dropna().index.tolist()
+    assert judged == ["median_ratio", "cod", "prd", "prb", "mki"]
+
+
+def test_categories_keep_their_order_and_gaps_form_a_group():
+    groups = pd.Categorical(["low", "high", None] * 2, ["low", "unused", "high"])
+    study = ratio_study(*valued_sales(6), groups)
+    assert study.index.unique("group").tolist() == ["overall", "low", "high", "missing"]
+    assert study.loc[("missing", "cod"), "n_sales"] == 2
+
+
+def test_trimming_uses_the_quartiles_and_is_counted():
+    # The quartiles are 94 and 106: fences of 76 and 124, or of 58 and 142.
+    estimate = np.array([10, 90, 94, 98, 100, 102, 106, 110, 130])
+    for trim, kept in (None, estimate), (3, estimate[1:]), (1.5, estimate[1:-1]):
+        cod = ratio_study([100] * 9, estimate, trim=trim).loc[("overall", "cod")]
+        assert (cod["n_sales"], cod["n_trimmed"]) == (len(kept), 9 - len(kept))
+        assert cod["value"] == pytest.approx(
+            100 * abs(kept / np.median(kept) - 1).mean()
+        )
+
+
+def test_value_bands_are_even_and_keep_ties_together():
+    price = np.arange(54.0, 0, -1)
+    assert (
+        value_bands(price, price).tolist() == [4] * 14 + [3] * 13 + [2] * 13 + [1] * 14
+    )
+    tied = [1, 1, 1, 1, 2, 3]
+    assert value_bands(tied, tied, 2).tolist() == [1, 1, 1, 1, 2, 2]
+
+
+def test_bad_groups_are_named():
+    price, estimate = valued_sales(4)
+    for groups, message in [
+        ([1, 2], "lengths are"),
+        (pd.Series([1, 1, 2, 2], index=[3, 2, 1, 0]), "indexes of y_true and groups"),
+        (np.ones((4, 2)), "one column"),
+        (["overall"] * 4, "Rename"),
+        ("district", "one entry per sale"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            ratio_study(pd.Series(price), estimate, groups)
