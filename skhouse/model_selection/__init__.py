@@ -1,0 +1,17 @@
+"""Honest splits, tuning and the comparison of models."""
+
+from skhouse.model_selection._comparison import compare_models
+from skhouse.model_selection._date_split import SaleDateSplit
+from skhouse.model_selection._narrowing import NarrowingSearchCV
+from skhouse.model_selection._out_of_fold import out_of_fold
+from skhouse.model_selection._space import LayerSizes
+from skhouse.model_selection._spatial_split import SpatialBlockSplit
+
+__all__ = [
+    "LayerSizes",
+    "NarrowingSearchCV",
+    "SaleDateSplit",
+    "SpatialBlockSplit",
+    "compare_models",
+    "out_of_fold",
+]

@@ -1,0 +1,194 @@
+"""Run several models on the same folds, and say which differences are real."""
+
+import itertools
+import sys
+import warnings
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t as student
+from sklearn import metrics
+from sklearn.exceptions import FitFailedWarning
+from sklearn.utils.parallel import Parallel, delayed
+
+from skhouse._compat import Interval, validate_params
+from skhouse.metrics._inputs import positive_prices
+from skhouse.metrics._intervals import STATISTICS, statistics
+from skhouse.metrics._ratios import Ratios
+from skhouse.model_selection._contenders import named_models
+from skhouse.model_selection._folds import (
+    Fold,
+    Outcome,
+    check_sales,
+    draw_folds,
+    run_fold,
+)
+
+_ERRORS = {
+    "rmse": metrics.root_mean_squared_error,
+    "mae": metrics.mean_absolute_error,
+    "mape": metrics.mean_absolute_percentage_error,
+    "r2": metrics.r2_score,
+}
+_DIFFERENCE = ["difference", "difference_low", "difference_high"]
+_FIGURES = ["rmsle", *_DIFFERENCE, *_ERRORS, *STATISTICS, "fit_time", "predict_time"]
+
+
+@validate_params(
+    {"confidence": [Interval(Real, 0, 1, closed="neither")], "verbose": ["verbose"]},
+    prefer_skip_nested_validation=False,
+)
+def compare_models(
+    models: Any = None,
+    X: Any = None,
+    y: Any = None,
+    cv: Any = 5,
+    *,
+    groups: Any = None,
+    confidence: float = 0.95,
+    n_jobs: int | None = None,
+    verbose: int = 1,
+) -> pd.DataFrame:
+    """Cross-validate models on the same folds, and rank them by error.
+
+    Parameters
+    ----------
+    models : list or dict of estimators, default=None
+        A dict gives their names. None runs every price regressor of skhouse beside
+        four controls: the median price, and least squares, a random forest and
+        histogram boosting on the encoded table and log price.
+    X : frame or array-like of shape (n_sales, n_columns)
+        The homes.
+    y : array-like of shape (n_sales,)
+        Their prices, all positive.
+    cv : int, splitter or iterable, default=5
+        The folds. A number gives shuffled folds, the same on each call, that keep
+        `groups` whole.
+    groups : array-like of shape (n_sales,), default=None
+        Labels for the splitter, such as each sale's parcel.
+    confidence : float, default=0.95
+        The level of the intervals.
+    n_jobs : int, default=None
+        The number of fits to run in parallel.
+    verbose : int, default=1
+        Print a line to standard error as each fit ends; 0 is silent.
+
+    Returns
+    -------
+    DataFrame
+        One row per model, best first, measured on the test rows of all folds together:
+
+        - `rmsle`, the root mean square of ``log(estimate / price)``;
+        - `difference`, its excess over the best model's, and the paired interval
+          `difference_low` to `difference_high`. If that holds 0, these sales do not
+          tell the two apart;
+        - `rmse`, `mae`, `mape`, `r2`, and the statistics of `ratio_study`;
+        - `fit_time` and `predict_time`, in seconds per fold;
+        - `failure`: missing, or why the model has no RMSLE. It also draws a warning.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> from sklearn.linear_model import LinearRegression
+    >>> size = np.linspace(40, 140, 50)
+    >>> models = [DummyRegressor(), LinearRegression()]
+    >>> compare_models(models, size[:, None], 3000 * size, verbose=0).index.tolist()
+    ['LinearRegression', 'DummyRegressor']
+    """
+    models = named_models(models)
+    X = check_sales(X, y, groups)
+    prices = positive_prices(y, "y")
+    folds = draw_folds(cv, X, prices, groups)
+    tested = np.concatenate([fold.test for fold in folds])
+
+    jobs = list(itertools.product(models, range(len(folds))))
+    finished = Parallel(n_jobs=n_jobs, return_as="generator")(
+        delayed(_try_fold)(models[name], X, prices, folds[i]) for name, i in jobs
+    )
+    outcomes: dict[Any, list] = {name: [] for name in models}
+    for done, ((name, i), outcome) in enumerate(zip(jobs, finished, strict=True), 1):
+        outcomes[name].append(outcome)
+        if verbose:
+            state = (
+                "failed" if isinstance(outcome, str) else f"{outcome.fit_time:.1f} s"
+            )
+            line = f"[{done}/{len(jobs)}] {name}, fold {i + 1}: {state}"
+            print(line, file=sys.stderr, flush=True)
+
+    rows, losses = {}, {}
+    for name in models:
+        rows[name], loss = _measure(prices[tested], outcomes[name])
+        if loss is None:
+            message = f"{name} has no RMSLE. {rows[name]['failure']}"
+            warnings.warn(message, FitFailedWarning, stacklevel=3)
+        else:
+            losses[name] = loss
+    best = min(losses, key=lambda name: rows[name]["rmsle"], default=None)
+    for name, loss in losses.items():
+        # a - b = (a**2 - b**2) / (a + b), which makes it a mean over the sales.
+        scale = rows[name]["rmsle"] + rows[best]["rmsle"]
+        margin = _margin(
+            (loss - losses[best]) / (scale or 1), folds, groups, confidence
+        )
+        difference = rows[name]["rmsle"] - rows[best]["rmsle"]
+        bounds = difference, difference - margin, difference + margin
+        rows[name] |= dict(zip(_DIFFERENCE, bounds, strict=True))
+    index = pd.Index(list(rows), name="model", tupleize_cols=False)
+    table = pd.DataFrame(list(rows.values()), index, [*_FIGURES, "failure"])
+    return table.astype({"failure": "str"}).sort_values("rmsle", kind="stable")
+
+
+def _try_fold(model: Any, X: Any, prices: np.ndarray, fold: Fold) -> Outcome | str:
+    """Return the outcome, or what went wrong."""
+    try:
+        outcome = run_fold(model, X, prices, fold, "predict", None)
+        estimates = np.asarray(outcome.output, dtype=float).reshape(len(fold.test))
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    if not np.isfinite(estimates).all():
+        return "Some of its estimates are NaN or infinite."
+    return outcome._replace(output=estimates)
+
+
+def _measure(
+    prices: np.ndarray, outcomes: list[Any]
+) -> tuple[dict[str, Any], np.ndarray | None]:
+    """Return a model's row and, unless it failed, each squared log error."""
+    for outcome in outcomes:
+        if isinstance(outcome, str):
+            return {"failure": outcome}, None
+    outputs, fit_times, predict_times = zip(*outcomes, strict=True)
+    estimates = np.concatenate(outputs)
+    row = {name: error(prices, estimates) for name, error in _ERRORS.items()}
+    row |= {"fit_time": np.mean(fit_times), "predict_time": np.mean(predict_times)}
+    if count := np.count_nonzero(estimates <= 0):
+        return row | {
+            "failure": f"{count} of its estimates are zero or negative."
+        }, None
+    loss = np.log(estimates / prices) ** 2
+    row |= {"rmsle": np.sqrt(loss.mean()), **statistics(Ratios(prices, estimates))}
+    return row, loss
+
+
+def _margin(
+    gaps: np.ndarray, folds: list[Fold], groups: Any, confidence: float
+) -> float:
+    """Return half the interval of the mean of `gaps`, one per test row of each fold.
+
+    Errors go together within a sale that is tested twice, within a group, and within
+    a fold's period or region. Each is tried as the independent unit; the widest counts.
+    """
+    sale = np.concatenate([fold.test for fold in folds])
+    units = [sale, np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])]
+    if groups is not None:
+        units.append(np.asarray(groups).ravel()[sale])
+    margins = []
+    for unit in units:
+        codes, _ = pd.factorize(unit, use_na_sentinel=False)
+        totals = np.bincount(codes, gaps - gaps.mean())
+        if (n := len(totals)) > 1:
+            error = np.sqrt(n / (n - 1) * (totals @ totals)) / len(gaps)
+            margins.append(student.ppf((1 + confidence) / 2, n - 1) * error)
+    return max(margins, default=np.nan)

@@ -1,0 +1,68 @@
+"""Searches and comparisons give the local results on a Dask cluster."""
+
+import os
+
+import joblib
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+from sklearn.model_selection import GridSearchCV
+
+from skhouse import BPRegressor
+from skhouse.metrics import get_scorer
+from skhouse.model_selection import (
+    LayerSizes,
+    NarrowingSearchCV,
+    SaleDateSplit,
+    compare_models,
+)
+
+
+@pytest.fixture
+def client(tmp_path):
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Its status pages would otherwise listen on every interface.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            worker_dashboard_address=None,
+            local_directory=tmp_path,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_a_cluster_gives_the_local_results(client, sales):
+    model, cv = BPRegressor(max_iter=3, random_state=0), SaleDateSplit(2)
+    scoring = {
+        "cod": get_scorer("coefficient_of_dispersion"),
+        "process": lambda model, X, y: os.getpid(),
+    }
+    options = {"cv": cv, "scoring": scoring, "refit": "cod"}
+    layers = {"hidden_layer_sizes": LayerSizes([1, 2], range(2, 9))}
+
+    def run(n_jobs):
+        searches = [
+            GridSearchCV(model, {"hidden_layer_sizes": [2, 4]}, **options),
+            NarrowingSearchCV(model, layers, n_iter=12, random_state=0, **options),
+        ]
+        results = [
+            s.set_params(n_jobs=n_jobs).fit(*sales).cv_results_ for s in searches
+        ]
+        return results, compare_models([model], *sales, cv, n_jobs=n_jobs, verbose=0)
+
+    local_results, local_table = run(None)
+    with joblib.parallel_config(backend="dask"):
+        results, table = run(-1)
+    workers = set(client.run(os.getpid).values()) - {os.getpid()}
+    for there, here in zip(results, local_results, strict=True):
+        assert set(there["split0_test_process"]) <= workers
+        assert there["params"] == here["params"]
+        assert_allclose(there["mean_test_cod"], here["mean_test_cod"], rtol=1e-5)
+    figures = ["rmsle", "mae", "cod", "prd"]
+    assert_allclose(table[figures], local_table[figures], rtol=1e-5)
