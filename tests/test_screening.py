@@ -1,9 +1,20 @@
 """Sales that are not market sales."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.callback import ProgressBar
+from sklearn.dummy import DummyRegressor
+from sklearn.metrics import r2_score
+from sklearn.model_selection import cross_val_score
 
+from skhouse import BPRegressor
+from skhouse.datasets import make_sales
+from skhouse.preprocessing import TableEncoder
+from skhouse.screening import SaleScreener, ScreenedRegressor
 from skhouse.screening._far_prices import far_from_like_homes
 
 
@@ -43,3 +54,175 @@ def test_nothing_is_far_in_a_small_clean_table_or_at_one_price(n):
     assert not far_from_like_homes(features[:, :0], target, weight).any()
     assert not far_from_like_homes(features * 0, target, weight).any()
     assert not far_from_like_homes(features, target * 0 + 7, weight).any()
+
+
+# SaleScreener
+
+
+@pytest.fixture
+def town():
+    X, y = make_sales(1200, return_X_y=True, repeat_fraction=0, random_state=0)
+    return X.drop(columns="parcel"), y.round(-3)
+
+
+def reasons(X, y, **parameters):
+    return SaleScreener(**parameters).fit(X, y).report_["reason"].to_dict()
+
+
+def test_each_mark_has_its_reason_under_its_label(town):
+    X, y = town
+    worth = y.copy()
+    y[:7] = [np.nan, 0, -1, 10, y[4] / 3, y[5] * 10, y[7]]
+    X.iloc[6] = X.iloc[7]
+    X.index = y.index = X.index + 100
+    before = X.copy(), y.copy()
+    screener = SaleScreener()
+    marks = screener.fit_predict(X, y)
+    report = screener.report_
+    assert report["reason"].to_dict() == {
+        100: "missing price",
+        101: "token price",
+        102: "token price",
+        103: "token price",
+        104: "low price",
+        105: "high price",
+        107: "duplicate",
+    }
+    assert_array_equal(report["position"], [0, 1, 2, 3, 4, 5, 7])
+    assert_array_equal(marks, np.where(X.index.isin(report.index), -1, 1))
+    assert_array_equal(report["price"], y[report.index])
+    assert_allclose(report.loc[[104, 105], "typical_price"], worth[4:6], rtol=0.3)
+    assert X.equals(before[0])
+    assert y.equals(before[1])
+
+
+def test_spoiled_prices_are_found_in_any_order_unit_or_frame(town):
+    X, y = town
+    spoiled = np.arange(0, 1200, 33)
+    y[spoiled] *= np.resize([1e-6, 1 / 3, 10], len(spoiled))
+    marks = SaleScreener().fit_predict(X, y)
+    assert_array_equal(np.flatnonzero(marks < 0), spoiled)
+    with sklearn.config_context(transform_output="pandas"):
+        assert_array_equal(SaleScreener().fit_predict(X[::-1], y[::-1]), marks[::-1])
+    lazy = pl.DataFrame(X.to_dict("list")).lazy()
+    assert_array_equal(SaleScreener().fit_predict(lazy, pl.Series(y / 1e6)), marks)
+    assert set(reasons(X, y, threshold=np.inf).values()) == {"token price"}
+
+
+@pytest.mark.parametrize("times", [5, 20])
+def test_a_mansion_stays_but_a_flat_at_its_price_does_not(town, times):
+    X, y = town
+    large, small = X["size"].idxmax(), X["size"].idxmin()
+    X.loc[large, ["size", "rooms"]] *= times
+    y[[large, small]] = y[large] * times**0.7 * 1.5
+    assert reasons(X, y) == {small: "high price"}
+
+
+def test_a_small_discount_in_a_uniform_market_stays():
+    X = np.linspace(50, 150, 300)[:, None]
+    y = 3000 * X[:, 0]
+    y[[100, 200]] *= [0.75, 0.5]
+    assert reasons(X, y) == {200: "low price"}
+
+
+@pytest.mark.parametrize("token", [0, 1, -1])
+def test_tokens_are_found_even_where_they_are_the_majority(town, token):
+    X, y = town
+    y[:700] = token
+    assert reasons(X, y) == dict.fromkeys(range(700), "token price")
+
+
+@pytest.mark.parametrize("n_homes", [2, 4, 30])
+def test_a_total_repeated_over_one_building_is_a_bulk_sale(town, n_homes):
+    X, y = town
+    deal = list(range(n_homes))
+    for name in "date", "district", "latitude", "longitude":
+        X.loc[deal, name] = X.loc[0, name]
+    X.loc[deal, "size"] = X["size"].median() + np.arange(n_homes)
+    X.loc[deal, ["rooms", "year_built", "type"]] = [4, 1970, "terraced"]
+    worth = BPRegressor(random_state=0).fit(X[30:], y[30:]).predict(X[:n_homes])
+    y[deal] = worth.sum()
+    assert reasons(X, y) == dict.fromkeys(deal, "bulk sale")
+    if n_homes == 4:
+        assert reasons(X, y, date=None) == dict.fromkeys(deal, "bulk sale")
+
+
+def test_one_price_on_one_day_is_a_bulk_sale_for_unlike_homes_only(town):
+    X, y = town
+    unlike, alike = list(range(12)), y.index[12:][y[12:].between(295e3, 305e3)][:8]
+    X.loc[unlike, "date"], y[unlike] = pd.Timestamp("2020-03-02"), y[unlike].mean()
+    X.loc[alike] = X.loc[[alike[0]] * 8].set_axis(alike)
+    X.loc[alike, "size"] += np.arange(8) / 10
+    y[alike] = y[alike[0]]
+    assert reasons(X, y) == dict.fromkeys(unlike, "bulk sale")
+
+
+def test_round_prices_in_a_busy_month_are_no_bulk_sales(town):
+    X, y = town
+    assert reasons(X.assign(date=pd.Timestamp("2020-03-01")), y.round(-4)) == {}
+
+
+def test_equal_rows_are_duplicates_only_where_homes_can_be_told_apart(town):
+    X, y = town
+    twice = pd.concat([X, X], ignore_index=True), np.tile(y, 2)
+    assert reasons(*twice) == dict.fromkeys(range(1200, 2400), "duplicate")
+    for deed in 2**60 + np.arange(2400), [f"deed {i}" for i in range(2400)]:
+        assert "duplicate" not in reasons(twice[0].assign(deed=deed), twice[1]).values()
+    assert "duplicate" not in reasons(X[["rooms", "type"]], y).values()
+
+
+def test_a_row_with_no_weight_is_not_judged(town):
+    X, y = town
+    y[:4] = [0, np.nan, 0, y[3] * 10]
+    marks = SaleScreener().fit_predict(X, y, sample_weight=~X.index.isin([0, 1, 3]))
+    assert_array_equal(np.flatnonzero(marks < 0), [1, 2])
+
+
+def test_tiny_and_unpriced_tables(town):
+    X, y = town
+    assert reasons(X[:1], y[:1]) == {}
+    assert reasons(X[:4], [2e5, 1, None, 9e5]) == {1: "token price", 2: "missing price"}
+    assert reasons(X[:2], [0, np.nan]) == {0: "token price", 1: "missing price"}
+    with pytest.raises(ValueError, match="infinite in 1 of 2"):
+        SaleScreener().fit(X[:2], [1e5, np.inf])
+
+
+def test_an_unreadable_cell_is_warned_of_once(town):
+    X, y = town
+    y[0] *= 10
+    X["size"] = X["size"].astype(str).mask(X.index == 5, "ask the agent")
+    with pytest.warns(UserWarning, match="'size'") as caught:
+        SaleScreener().fit(X, y)
+    assert len(caught) == 1
+
+
+# ScreenedRegressor
+
+
+def test_the_regressor_learns_from_market_sales_and_values_all(town):
+    X, y = town
+    weight = np.arange(1200) % 3 + 1
+    expected = np.average(y[3:], weights=weight[3:])
+    y[:3] = [0, np.nan, y[2] * 100]
+    model = ScreenedRegressor(DummyRegressor()).fit(X, y, sample_weight=weight)
+    assert_allclose(model.predict(X), np.full(1200, expected))
+    assert model.screener_.report_.index.tolist() == [0, 1, 2]
+    # The wild prices still count against it; only the missing one cannot.
+    assert model.score(X, y) == pytest.approx(r2_score(y.dropna(), [expected] * 1199))
+    with pytest.raises(ValueError, match="No market sale is left of the 1200"):
+        model.fit(X, y * 0)
+
+
+def test_it_cross_validates_a_table_that_the_regressor_alone_refuses(town):
+    X, y = town
+    y[::200], y[1::200] = 0, np.nan
+    model = ScreenedRegressor(BPRegressor(random_state=0)).set_callbacks(ProgressBar())
+    assert cross_val_score(model, X, y, cv=2, error_score="raise").min() > 0.8
+
+
+def test_the_screener_reads_the_table_as_the_regressor_does(sales):
+    X, y = sales
+    days = pd.to_datetime({"year": X["date"].dt.year, "month": 3, "day": X["rooms"]})
+    X = X.rename(columns={"date": "a"}).assign(b=days.dt.strftime("%d/%m/%Y"))
+    inner = BPRegressor(encoder=TableEncoder(dayfirst=True), date="a", max_iter=2)
+    assert ScreenedRegressor(inner).fit(X, y).screener_.date_ == "a"

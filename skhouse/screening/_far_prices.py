@@ -36,21 +36,23 @@ def appraise(features: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Ap
     """Value each sale from other sales, so that a bad price cannot vouch for itself.
 
     Weights steer the values but not the deviations, or a few heavy sales would make
-    all others look far. Where nothing can be judged, the deviation is infinite.
+    all others look far. A sale with no weight is valued, but teaches nothing. Where
+    nothing can be judged, the deviation is infinite.
     """
     n = len(target)
     order = np.random.default_rng(0).permutation(n)
-    sample = order[:_SAMPLE_ROWS]
+    order = order[np.argsort(weight[order] == 0, kind="stable")]
+    sample = order[: min(_SAMPLE_ROWS, np.count_nonzero(weight))]
     centre = np.median(target[sample])
     unit = _deviation(target[sample] - centre, least=0)
-    if n < MIN_SALES or unit == 0:
+    if len(sample) < MIN_SALES or unit == 0:
         return Appraisal(np.full(n, centre), np.full(n, np.inf))
     if features.shape[1] == 0:
         return Appraisal(np.full(n, centre), np.full(n, unit))
     y = (target - centre) / unit
 
     typical = np.empty(n)
-    n_folds = 2 if n > _SAMPLE_ROWS / 4 else 4
+    n_folds = 2 if n > _SAMPLE_ROWS / 4 else 3
     for fold in range(n_folds):
         judged = np.sort(order[fold::n_folds])
         known = np.delete(sample, np.s_[fold::n_folds])
@@ -64,7 +66,10 @@ def appraise(features: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Ap
     miss = np.minimum(np.abs(residual) / deviation, _WIDEST)
     trees = _trees(max_iter=10, max_leaf_nodes=8).fit(features[sample], miss)
     widening = np.maximum(trees.predict(features) / (miss.mean() or 1), 1)
-    return Appraisal(centre + unit * typical, unit * deviation * widening)
+    # The grandest homes lie past all that the model has seen, and it undervalues them.
+    grandeur = 0.3 * np.maximum(typical - 1.5, 0) * (y > typical)
+    deviation = np.hypot(deviation * widening, grandeur)
+    return Appraisal(centre + unit * typical, unit * deviation)
 
 
 def _value(
@@ -84,9 +89,15 @@ def _value(
         ridge = weighted @ design + np.eye(design.shape[1])
         slopes = np.linalg.solve(ridge, weighted @ y)
         residual = y - design @ slopes
-    trees = _trees(loss="absolute_error", max_iter=20, max_leaf_nodes=16)
-    trees.fit(X, residual, sample_weight=weight if np.ptp(weight) else None)
-    return homes @ slopes[:-1] + slopes[-1] + trees.predict(homes)
+    weights = {"sample_weight": weight} if np.ptp(weight) else {}  # Slow to bin with.
+    # Absolute error sees only signs, and would overlook a small, very cheap segment.
+    bound = 2 * _WIDEST * _deviation(residual)
+    coarse = _trees(max_iter=6, max_leaf_nodes=6)
+    coarse.fit(X, residual.clip(-bound, bound))
+    fine = _trees(loss="absolute_error", max_iter=14, max_leaf_nodes=16)
+    fine.fit(X, residual - coarse.predict(X), **weights)
+    plane = homes @ slopes[:-1] + slopes[-1]
+    return plane + coarse.predict(homes) + fine.predict(homes)
 
 
 def _trees(**settings: Any) -> HistGradientBoostingRegressor:

@@ -1,0 +1,83 @@
+"""Find rows that were entered twice, and prices that cover several homes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import pdtrc
+
+from skhouse.preprocessing._cells import Cells, split_columns
+from skhouse.preprocessing._rows import Rows, distinct_rows
+
+
+class Deals(NamedTuple):
+    """For each sale, the group of sales at its price on its day."""
+
+    group: np.ndarray
+    size: np.ndarray  # 1 where sharing a price says nothing.
+    improbable: np.ndarray  # Whether chance cannot explain so large a group.
+    misfit: float  # Deviations by which the price must miss the homes' worth.
+
+
+def distinct_sales(X: Any, prices: np.ndarray, weight: np.ndarray) -> Rows:
+    """Merge the rows that agree in price and in every cell as it is written."""
+    values = np.array([_identity(cells) for cells in split_columns(X)]).T
+    return distinct_rows(values, prices, weight)
+
+
+def duplicates(rows: Rows) -> np.ndarray:
+    """Mark each copy of an earlier row, if the table tells its homes apart.
+
+    It does not if many homes look alike yet differ in price, or if most rows are
+    copies: equal rows are then separate sales, or stand for weights.
+    """
+    copy = rows.first[rows.inverse] != np.arange(len(rows.inverse))
+    n_homes = len(pd.unique(rows.key))
+    return copy & (n_homes >= 0.8 * len(rows.key) and copy.mean() <= 0.5)
+
+
+def find_deals(prices: np.ndarray, days: np.ndarray | None) -> Deals:
+    """Group distinct sales by price and, if the table has one, by date."""
+    n = len(prices)
+    price = pd.factorize(prices)[0]
+    at_price = np.bincount(price)[price]
+    if days is None:  # Over a whole table, a shared price is weak evidence.
+        return Deals(price, np.where(at_price > 2, at_price, 1), np.full(n, False), 4)
+    day = pd.factorize(days, use_na_sentinel=False)[0]
+    group = pd.factorize(day * n + price)[0]
+    size = np.where(np.isnan(days), 1, np.bincount(group)[group])
+    # How many of the day's sales would be at this price, going by the other days.
+    expected = np.bincount(day)[day] * (at_price - size + 1) / n
+    chance = pdtrc(np.maximum(size - 2, 0), expected)
+    return Deals(group, size, (size > 2) & (chance < 0.1 / n), 2)
+
+
+def bulk_sales(deals: Deals, miss: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """Mark the groups whose shared price is not what each of their homes is worth.
+
+    `miss` is the log of price over worth. Either the price is nearer the total of
+    the homes than one of them, or it was spread evenly over too many unlike homes.
+    """
+    z = miss / deviation
+    is_total = _most(deals, (miss > 0.5 * np.log(deals.size)) & (z > deals.misfit))
+    return is_total | deals.improbable & _most(deals, np.abs(z) > deals.misfit)
+
+
+def possible_bulk_sales(deals: Deals, z: np.ndarray) -> np.ndarray:
+    """Mark the groups that might prove bulk sales if valued without each other."""
+    return deals.improbable | _most(deals, z > deals.misfit / 2)
+
+
+def _most(deals: Deals, holds: np.ndarray) -> np.ndarray:
+    """Mark the sales of each group in which something holds for more than half."""
+    count = np.bincount(deals.group, holds)[deals.group]
+    return (deals.size > 1) & (count > deals.size / 2)
+
+
+def _identity(cells: Cells) -> np.ndarray:
+    """Return floats that are equal where the cells are."""
+    if cells.codes is not None:
+        return cells.per_row(pd.factorize(np.array(cells.values, dtype=object))[0])
+    if cells.values.dtype.kind in "iu":  # Long parcel numbers would round as floats.
+        return np.unique(cells.values, return_inverse=True)[1].astype(float)
+    return cells.values.astype(float)

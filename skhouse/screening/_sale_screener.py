@@ -1,0 +1,240 @@
+"""The estimator that marks the sales that are not market sales."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skhouse._compat import Interval
+from skhouse._fitting import fit_method
+from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing._cells import check_table, column_names, column_position
+from skhouse.preprocessing._names import choose_sale_date
+from skhouse.preprocessing._rows import check_weights, take_rows
+from skhouse.preprocessing._scaling import fit_scaling, scale
+from skhouse.screening._far_prices import appraise
+from skhouse.screening._prices import read_prices
+from skhouse.screening._repeats import (
+    bulk_sales,
+    distinct_sales,
+    duplicates,
+    find_deals,
+    possible_bulk_sales,
+)
+
+REASONS = (
+    "missing price",
+    "token price",
+    "duplicate",
+    "bulk sale",
+    "low price",
+    "high price",
+)
+_KEPT, _MISSING, _TOKEN, _DUPLICATE, _BULK, _LOW, _HIGH = range(-1, len(REASONS))
+# Of the upper quartile, which is a real price even where most transfers are gifts.
+_TOKEN_SHARE = 1 / 200
+# However uniform the market, a price within this factor of like homes' is a real one.
+_LEAST_FACTOR = 1.5
+
+
+class SaleScreener(BaseEstimator):
+    """Mark the sales that are not market sales, and say why.
+
+    Those are missing and token prices, duplicates, one price repeated over a bulk
+    deal, and prices far from those of like homes. A home is judged against its own
+    kind, so a mansion at a mansion's price stays.
+
+    Parameters
+    ----------
+    threshold : float, default=4.5
+        How many robust deviations of log price from like homes count as far. Higher
+        marks fewer; ``np.inf`` marks none as low or high.
+    encoder : TableEncoder, default=None
+        How to read the table; None is ``TableEncoder()``.
+    date : str, int or None, default="auto"
+        The sale date's column, by which bulk deals are recognised. "auto" takes the
+        only date column, or the one plainly named as the sale's.
+
+    Attributes
+    ----------
+    report_ : DataFrame
+        One row per marked sale, under its label if `X` was a pandas frame: its
+        `position` in `X`, the `reason`, its `price` and, if the price was judged
+        against like homes, their `typical_price`.
+    date_ : str or None
+        The column taken as the sale date.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if they all had one.
+
+    See Also
+    --------
+    ScreenedRegressor : Screen the training rows alone, inside cross-validation.
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_sales
+    >>> X, y = make_sales(500, return_X_y=True, random_state=0)
+    >>> y[3], y[7], y[9] = 1, None, 10 * y[9]
+    >>> screener = SaleScreener()
+    >>> int((screener.fit_predict(X, y) == 1).sum())
+    497
+    >>> screener.report_["reason"].to_dict()
+    {3: 'token price', 7: 'missing price', 9: 'high price'}
+    """
+
+    _parameter_constraints: dict = {
+        "threshold": [Interval(Real, 0, np.inf, closed="right")],
+        "encoder": [TableEncoder, None],
+        "date": [str, Integral, None],
+    }
+
+    def __init__(
+        self,
+        *,
+        threshold: float = 4.5,
+        encoder: TableEncoder | None = None,
+        date: str | int | None = "auto",
+    ) -> None:
+        self.threshold = threshold
+        self.encoder = encoder
+        self.date = date
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Screen the sales `X`, sold at prices `y`, and keep the `report_`."""
+        self._screen(X, y, sample_weight)
+        return self
+
+    def fit_predict(self, X: Any, y: Any, sample_weight: Any = None) -> np.ndarray:
+        """Return 1 for each market sale and -1 for any other.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_sales, n_columns)
+            The homes as they are.
+        y : array-like of shape (n_sales,)
+            Their prices, not their logs, as numbers or text; some may be zero or
+            missing.
+        sample_weight : array-like of shape (n_sales,), default=None
+            How much each sale counts in valuing the others. A row with no weight is
+            marked for a missing price alone.
+
+        Returns
+        -------
+        ndarray of shape (n_sales,)
+        """
+        return np.where(self._screen(X, y, sample_weight)[0], 1, -1)
+
+    @property
+    def report_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        report = pd.DataFrame(self._marked_, index=self._labels_)
+        return report.assign(reason=pd.Categorical.from_codes(report.reason, REASONS))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    @fit_method
+    def _screen(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return which rows are market sales, and every row's price as a number."""
+        X = check_table(self, X, reset=True)
+        prices = read_prices(y, len(X))
+        weight = check_weights(sample_weight, len(X))
+        reason = np.where(np.isnan(prices), _MISSING, _KEPT)
+        typical = np.full(len(X), np.nan)
+        self.date_: str | None = None
+
+        stated = (reason == _KEPT) & (weight > 0)
+        if are_prices := not _is_signed(prices[stated]):
+            reason[stated] = np.where(_are_tokens(prices[stated]), _TOKEN, _KEPT)
+        if (priced := np.flatnonzero(stated & (reason == _KEPT))).size:
+            rows = distinct_sales(take_rows(X, priced), prices[priced], weight[priced])
+            first = priced[rows.first]
+            verdict, worth = self._judge(
+                take_rows(X, first), prices[first], rows.weight, are_prices
+            )
+            typical[priced] = worth[rows.inverse]
+            reason[priced] = np.where(
+                duplicates(rows), _DUPLICATE, verdict[rows.inverse]
+            )
+
+        marked = np.flatnonzero(reason != _KEPT)
+        labels = X.index[marked] if isinstance(X, pd.DataFrame) else marked
+        self._labels_ = np.array(labels)
+        self._marked_ = {
+            "position": marked,
+            "reason": reason[marked],
+            "price": prices[marked],
+            "typical_price": typical[marked],
+        }
+        return reason == _KEPT, prices
+
+    def _judge(
+        self, X: Any, prices: np.ndarray, weight: np.ndarray, are_prices: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each distinct sale's reason, and the typical price of like homes."""
+        target = np.log(prices) if are_prices else prices
+        least = np.log(_LEAST_FACTOR) if are_prices else 0
+
+        def compare(features: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, ...]:
+            scaled = scale(fit_scaling(features), features)
+            typical, deviation = appraise(scaled, target, weight)
+            miss = target - typical
+            far = np.abs(miss) > np.maximum(self.threshold * deviation, least)
+            return miss, deviation, far
+
+        encoder = self._new_encoder()
+        miss, deviation, far = compare(encoder.fit_transform(X, prices, weight), weight)
+        self.date_ = choose_sale_date(self.date, encoder.column_kinds_)
+        with warnings.catch_warnings():
+            # The first reading has already warned of any unreadable cell.
+            warnings.simplefilter("ignore", UserWarning)
+            deals = find_deals(prices, self._days(encoder, X))
+            # Suspects have raised the effects of their streets, and the homes of one
+            # deal have vouched for each other: value them all again without these.
+            suspect = far | possible_bulk_sales(deals, miss / deviation)
+            if 0 < suspect.mean() < 0.5:
+                weight = np.where(suspect, 0, weight)
+                features = encoder.fit_transform(X, prices, weight)
+                miss, deviation, far = compare(features, weight)
+
+        bulk = bulk_sales(deals, miss, deviation) & are_prices
+        reason = np.select([bulk, ~far, miss < 0], [_BULK, _KEPT, _LOW], _HIGH)
+        typical = np.where(np.isinf(deviation), np.nan, target - miss)
+        return reason, np.exp(typical) if are_prices else typical
+
+    def _new_encoder(self) -> TableEncoder:
+        encoder = TableEncoder() if self.encoder is None else clone(self.encoder)
+        if self.date not in ("auto", None):
+            position = column_position(self.date, column_names(self), "date")
+            encoder.kinds = (encoder.kinds or {}) | {position: "date"}
+        return encoder.set_output(transform="default")
+
+    def _days(self, encoder: TableEncoder, X: Any) -> np.ndarray | None:
+        if self.date_ is None:
+            return None
+        return encoder._read(X)[:, column_names(self).index(self.date_)]
+
+
+def _is_signed(y: np.ndarray) -> bool:
+    """Tell a standardised target or a residual from prices with -1 for "unknown"."""
+    negative = y[y < 0]
+    return bool(negative.size > 0.1 * y.size and np.ptp(negative) > 0)
+
+
+def _are_tokens(prices: np.ndarray) -> np.ndarray:
+    positive = prices[prices > 0]
+    usual = np.quantile(positive, 0.75, method="lower") if positive.size else 0
+    return prices <= _TOKEN_SHARE * usual
