@@ -1,6 +1,6 @@
 """The market level over time, and its damped continuation past the last sale."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,20 @@ class Trend(TypedDict):
     growth: float
 
 
+class Evidence(NamedTuple):
+    """The normal equations of one or more runs of levels, laid end to end."""
+
+    bands: np.ndarray  # X'WX in SciPy's upper banded form, with 3 rows or more.
+    total: np.ndarray  # X'Wy.
+    squares: float  # y'Wy.
+    freedom: int  # Observations, less the constants that they must also settle.
+
+
+class Smoothed(NamedTuple):
+    levels: np.ndarray
+    factor: np.ndarray  # Banded Cholesky factor of noise variance over covariance.
+
+
 def fit_trend(
     days: np.ndarray, features: np.ndarray, target: np.ndarray, weight: np.ndarray
 ) -> Trend:
@@ -32,8 +46,8 @@ def fit_trend(
     last_day = float(days.max())
     month = np.rint((days - last_day) / DAYS_PER_MONTH).astype(int)
     month -= month.min()
-    residual = target - features @ _quality_slopes(month, features, target, weight)
-    levels = _smooth_levels(month, residual, weight)
+    residual = target - features @ quality_slopes(month, features, target, weight)
+    levels = _monthly_levels(month, residual, weight)
     levels -= np.average(levels[month], weights=weight)
     recent = levels[-_RECENT_MONTHS - 1 :]
     growth = np.polyfit(np.arange(len(recent)), recent, 1)[0] if len(recent) > 1 else 0
@@ -69,7 +83,7 @@ def without_stray_dates(days: np.ndarray) -> np.ndarray:
     return np.where((days >= start) & (days <= end), days, np.nan)
 
 
-def _quality_slopes(
+def quality_slopes(
     month: np.ndarray, features: np.ndarray, target: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
     """Regress on differences between homes sold in the same spell of months.
@@ -90,44 +104,53 @@ def _quality_slopes(
     return np.linalg.solve(moments[:-1, :-1] + ridge, moments[:-1, -1])
 
 
-def _smooth_levels(
+def smooth_levels(
+    evidence: Evidence, n_periods: int, damping: float, stiffnesses: np.ndarray
+) -> Smoothed:
+    """Smooth runs of `n_periods` levels with the likeliest of the `stiffnesses`.
+
+    The prior is that growth fades by `damping` each period and takes a random step,
+    so a steady rise carries on to the last period instead of flattening there.
+    """
+    n_runs = len(evidence.total) // n_periods
+    roughness = np.tile(_roughness_bands(n_periods, damping), n_runs)
+
+    def fit(stiffness: float) -> tuple[float, Smoothed]:
+        bands = evidence.bands.copy()
+        bands[-3:] += stiffness * roughness
+        factor = cholesky_banded(bands, check_finite=False)
+        levels = cho_solve_banded((factor, False), evidence.total, check_finite=False)
+        misfit = evidence.squares - evidence.total @ levels
+        deviance = (
+            evidence.freedom * np.log(max(misfit, 1e-12 * evidence.squares, 1e-300))
+            + 2 * np.log(factor[-1]).sum()
+            - n_runs * (n_periods - 1) * np.log(stiffness)
+        )
+        return deviance, Smoothed(levels, factor)
+
+    return min(map(fit, stiffnesses), key=lambda fit: fit[0])[1]
+
+
+def _monthly_levels(
     month: np.ndarray, residual: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    """Smooth the monthly means as much as the marginal likelihood asks.
-
-    The prior is that growth fades by `DAMPING` each month and takes a random step,
-    so a steady rise carries on to the last month instead of flattening there.
-    """
     residual = residual - np.average(residual, weights=weight)
     mass, total = np.bincount(month, weight), np.bincount(month, weight * residual)
-    squares = weight @ residual**2
-    if len(mass) == 1 or squares == 0:
-        return np.zeros(len(mass))
-    roughness = _roughness_bands(len(mass))
-    fits = []
-    for stiffness in np.logspace(0, 7, 15):
-        bands = stiffness * roughness
-        bands[-1] += mass
-        factor = cholesky_banded(bands, check_finite=False)
-        levels = cho_solve_banded((factor, False), total, check_finite=False)
-        misfit = max(squares - total @ levels, 1e-12 * squares)
-        deviance = (
-            (len(month) - 1) * np.log(misfit)
-            + 2 * np.log(factor[-1]).sum()
-            - (len(mass) - 1) * np.log(stiffness)
-        )
-        fits.append((deviance, levels))
-    return min(fits, key=lambda fit: fit[0])[1]
+    bands = np.vstack([np.zeros((2, len(mass))), mass])
+    evidence = Evidence(bands, total, weight @ residual**2, len(month) - 1)
+    return smooth_levels(evidence, len(mass), DAMPING, np.logspace(0, 7, 15)).levels
 
 
-def _roughness_bands(n_months: int) -> np.ndarray:
+def _roughness_bands(n_periods: int, damping: float) -> np.ndarray:
     """Return the prior's precision matrix in SciPy's upper banded form."""
-    bands = np.zeros((3, n_months))
-    step = [DAMPING, -1 - DAMPING, 1]  # Growth less the damped growth before it.
+    bands = np.zeros((3, n_periods))
+    if n_periods == 1:
+        return bands
+    step = [damping, -1 - damping, 1]  # Growth less the damped growth before it.
     for i in range(3):
         for j in range(i, 3):
-            bands[2 - (j - i), j : n_months - 2 + j] += step[i] * step[j]
-    first_growth = 1 - DAMPING**2
+            bands[2 - (j - i), j : n_periods - 2 + j] += step[i] * step[j]
+    first_growth = 1 - damping**2
     bands[2, :2] += first_growth
     bands[1, 1] -= first_growth
     return bands
