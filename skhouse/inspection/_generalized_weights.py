@@ -1,0 +1,170 @@
+"""How a dense network's output answers to each column, by exact gradient."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from skhouse._base import Homes
+from skhouse._compat import StrOptions, validate_params
+from skhouse.macro import MacroDNNRegressor
+from skhouse.preprocessing._cells import check_table, column_names
+from skhouse.preprocessing._scaling import _OVERSHOOT, _TAIL, Scaling, _compress
+from skhouse.shallow._network import Network, with_ones
+from skhouse.shallow._regressor import NetworkRegressor
+
+
+class _Gradient(NamedTuple):
+    """The output of one or more starts, and how it moves with each feature."""
+
+    output: np.ndarray  # On the scale of `Sales.target`: (n_starts, n).
+    slopes: np.ndarray  # Per range of the network's input: (n_starts, n, n_features).
+    gain: np.ndarray  # That input's ranges per unit of the feature.
+
+
+@validate_params(
+    {
+        "model": [MacroDNNRegressor, NetworkRegressor],
+        "kind": [StrOptions({"log_odds", "slope"})],
+        "by_start": ["boolean"],
+    },
+    prefer_skip_nested_validation=True,
+)
+def generalized_weights(
+    model: Any, X: Any, *, kind: str = "log_odds", by_start: bool = False
+) -> pd.DataFrame:
+    """Return the effect of each numeric column on a network's output, row by row.
+
+    Parameters
+    ----------
+    model : MacroDNNRegressor, or a regressor of `skhouse.shallow`
+        A fitted dense network.
+    X : frame or array-like of shape (n_rows, n_columns)
+        The rows at which to look.
+    kind : {"log_odds", "slope"}, default="log_odds"
+        "log_odds" is the generalized weight ``(dp / dx) / (p * (1 - p))``, with the
+        network's input x and output p scaled to run from 0 to 1 over the training
+        rows. It is NaN where p leaves that range, and large near its ends. "slope" is
+        the derivative of `predict`, in the target's unit per unit of the column.
+    by_start : bool, default=False
+        Give each averaged start's weights, not those of the average. Drivers that
+        trend together stand in for each other; the starts then disagree.
+
+    Returns
+    -------
+    DataFrame
+        A column per numeric or boolean column of `X`, and its rows; with `by_start`,
+        its rows for each `start`, the outer level of the index. A category or a date
+        has no gradient, and a missing cell gives NaN.
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_macro
+    >>> X, y = make_macro(return_X_y=True, random_state=0)
+    >>> model = MacroDNNRegressor(random_state=0).fit(X, y)
+    >>> slopes = generalized_weights(model, X, kind="slope", by_start=True)
+    >>> per_start = slopes.groupby("start").median()
+    >>> bool((per_start["cpi"] > 0).all())
+    True
+    """
+    check_is_fitted(model)
+    X = check_table(model, X, reset=False)
+    columns, features = _numeric_columns(model)
+    blocks = [
+        np.where(
+            np.isnan(homes.values[:, columns]),
+            np.nan,
+            _weights(model, homes, kind, by_start)[..., features],
+        )
+        for homes in model._read_homes(X)
+    ]
+    weights = np.concatenate(blocks, axis=1)
+    rows = X.index if isinstance(X, pd.DataFrame) else None
+    names = np.array(column_names(model))[columns].tolist()
+    frames = [pd.DataFrame(values, rows, names) for values in weights]
+    if not by_start:
+        return frames[0]
+    starts = np.flatnonzero(getattr(model, "averaged_", True))
+    return pd.concat(frames, keys=starts, names=["start"])
+
+
+def _numeric_columns(model: Any) -> tuple[list[int], list[int]]:
+    """Return the columns that reach the network as numbers, and their features."""
+    if model.encoder_ is None:
+        return list(range(model.n_features_in_)), list(range(model.n_features_in_))
+    found = {
+        feature["column"]: place
+        for place, feature in enumerate(model.encoder_._features_)
+        if feature["rule"] == "number" and not feature["suffix"]
+    }
+    return list(found), list(found.values())
+
+
+def _weights(model: Any, homes: Homes, kind: str, by_start: bool) -> np.ndarray:
+    is_macro = isinstance(model, MacroDNNRegressor)
+    output, slopes, gain = (_macro if is_macro else _shallow)(model, homes)
+    if not by_start:
+        output, slopes = output.mean(axis=0)[None], slopes.mean(axis=0)[None]
+    low, high = model._target_range_
+    if kind == "log_odds":
+        p = (output - low) / (high - low or np.nan)
+        divisor = np.where((p > 0) & (p < 1), (high - low) * p * (1 - p), np.nan)
+        return slopes / divisor[..., None]
+    outer = np.full(output.shape, model._target_spread_)
+    if model._scaling_ is not None:
+        outer *= _clip_slope(output, low, high, margin=1.0)
+    if model.log_target_:
+        outer *= model._to_prices(output, homes.days)
+    return outer[..., None] * slopes * gain
+
+
+def _macro(model: MacroDNNRegressor, homes: Homes) -> _Gradient:
+    network, layers = model._network()
+    inputs, starts = model._scaled_drivers(homes), np.flatnonzero(model.averaged_)
+    slopes = np.zeros((len(starts), *homes.features.shape))
+    slopes[..., model._is_driver_] = np.ptp(model._target_range_) * np.array(
+        [_input_slopes(network, [x[start] for x in layers], inputs) for start in starts]
+    )
+    gain = np.zeros(len(model._is_driver_))
+    gain[model._is_driver_] = model._gain_
+    return _Gradient(model._outputs(homes)[starts], slopes, gain)
+
+
+def _shallow(model: NetworkRegressor, homes: Homes) -> _Gradient:
+    network = Network([*map(len, model.coefs_), 1], model._activation_)
+    pairs = zip(model.coefs_, model.intercepts_, strict=True)
+    layers = [np.column_stack([coef.T, bias]) for coef, bias in pairs]
+    slopes = _input_slopes(network, layers, homes.features)
+    # Numbers that were passed through are taken to run from 0 to 1 already.
+    span, gain = np.ones(1), np.ones(1)
+    if (scaling := model._scaling_) is not None:
+        span = scaling["high"] - scaling["low"]
+        raw = homes.values
+        if model.encoder_ is not None:
+            raw = model.encoder_._encode(raw)
+        gain = _scale_slope(scaling, raw) / np.where(span > 0, span, np.inf)
+    return _Gradient(model._predict_model(homes)[None], (slopes * span)[None], gain)
+
+
+def _input_slopes(
+    network: Network, layers: list[np.ndarray], inputs: np.ndarray
+) -> np.ndarray:
+    """Return d output / d input, in the shape of `inputs`."""
+    outputs = network.forward(layers, with_ones(inputs, float))
+    deltas = network.backward(layers, outputs, np.ones(len(inputs)))
+    return deltas[0].T @ layers[0][:, :-1]
+
+
+def _scale_slope(scaling: Scaling, values: np.ndarray) -> np.ndarray:
+    """Return the derivative of `preprocessing._scaling.scale`."""
+    centre, gain, skew = scaling["centre"], scaling["gain"], scaling["skew"]
+    compressed = _compress(values, centre, gain, skew)
+    unskewed = gain / np.maximum(1 + skew * (values - centre) * gain, 0.3)
+    clipped = _clip_slope(compressed, scaling["low"], scaling["high"], _OVERSHOOT)
+    return unskewed / np.cosh(compressed / _TAIL) * clipped
+
+
+def _clip_slope(values: np.ndarray, low: Any, high: Any, margin: float) -> np.ndarray:
+    """Return the derivative of `soft_clip`."""
+    return 1 - np.tanh((values - np.clip(values, low, high)) / margin) ** 2

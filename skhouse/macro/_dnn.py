@@ -1,0 +1,216 @@
+"""The small deep network of An (2024), averaged over several starts."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from skhouse._base import Homes, Sales
+from skhouse._compat import Interval, StrOptions
+from skhouse._fitting import store_parameters
+from skhouse._progress import Progress
+from skhouse.macro._regressor import MacroRegressor, document_macro
+from skhouse.macro._rprop import Rprop, errors_and_gradients
+from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing._cells import check_table
+from skhouse.shallow._network import ACTIVATIONS, Examples, Network, with_ones
+from skhouse.shallow._regressor import COUNT
+
+_ROUND = 100  # Steps between two looks at the progress.
+_FAILED = 0.8  # A start that explains less than this share of what the best does.
+
+
+@document_macro
+class MacroDNNRegressor(MacroRegressor):
+    """Explain an index by its drivers with a network trained by Rprop+ (An, 2024).
+
+    The drivers and the index are scaled to run from 0 to 1 inside. What one network
+    learns depends on its random start, so several are trained and averaged.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or sequence of int, default=(3, 2)
+        Units in each hidden layer.
+    activation : {"softplus", "tanh", "relu", "logistic"}, default="softplus"
+        The hidden units' function.
+    n_starts : int, default=10
+        Networks to train. One that explains under 80% of the variance that the best
+        explains, as a network of dead ReLUs does, is left out of the average.
+    max_iter : int, default=100_000
+        The most steps to take.
+    tol : float, default=0.01
+        A start is done when no weight's gradient of half the summed squared error
+        exceeds this.
+    stall : float, default=0.001
+        It is also done when 100 steps lower its error by less than this share, as
+        happens at a ReLU's kink. 0 turns that off.
+    {macro}
+
+    Attributes
+    ----------
+    coefs_, intercepts_ : list of ndarray
+        Per layer, of shape (n_starts, n_in, n_out) and (n_starts, n_out), on the
+        0-to-1 scales.
+    losses_ : ndarray of shape (n_starts,)
+        Each start's mean squared error on the training rows, on that scale.
+    averaged_ : ndarray of bool of shape (n_starts,)
+        Which starts `predict` averages.
+    loss_curve_ : list of float
+        The starts' mean loss after every 100 steps.
+    n_iter_ : int
+        The steps that the slowest start took.
+    {common_fitted}
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_macro
+    >>> X, y = make_macro(return_X_y=True, random_state=0)
+    >>> model = MacroDNNRegressor(random_state=0).fit(X[:200], y[:200])
+    >>> model.score(X[:200], y[:200]) > 0.95
+    True
+    >>> model.predict_starts(X[200:]).shape
+    (40, 10)
+    """
+
+    _parameter_constraints: dict = {
+        **MacroRegressor._parameter_constraints,
+        "hidden_layer_sizes": [COUNT, "array-like"],
+        "activation": [StrOptions(set(ACTIVATIONS))],
+        "n_starts": [COUNT],
+        "max_iter": [COUNT],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "stall": [Interval(Real, 0, 1, closed="both")],
+    }
+
+    hidden_layer_sizes: Any
+    activation: str
+    n_starts: int
+    max_iter: int
+    tol: float
+    stall: float
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (3, 2),
+        *,
+        activation: str = "softplus",
+        n_starts: int = 10,
+        max_iter: int = 100_000,
+        tol: float = 0.01,
+        stall: float = 0.001,
+        encoder: TableEncoder | str | None = None,
+        log_target: bool | str = False,
+        date: str | int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(locals())
+
+    def predict_starts(self, X: Any) -> np.ndarray:
+        """Return what each start predicts alone, of shape (n_rows, n_starts)."""
+        check_is_fitted(self)
+        return np.vstack(
+            [
+                self._to_prices(self._outputs(homes), homes.days).T
+                for homes in self._read_homes(check_table(self, X, reset=False))
+            ]
+        )
+
+    def _fit_model(
+        self, sales: Sales, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        drivers = self._drivers(sales.homes)
+        self._learn_scale(drivers.min(axis=0), np.ptp(drivers, axis=0))
+        low, high = self._target_range_
+        target = (sales.target - low) / (high - low or 1)
+        inputs = with_ones(self._scaled_drivers(sales.homes), float)
+        examples = Examples(inputs, target, sales.weight)
+        self._activation_ = self.activation
+        network = Network([drivers.shape[1], *self._hidden_sizes(), 1], self.activation)
+        solver = Rprop(rng.standard_normal((self.n_starts, network.n_weights)))
+        variance = 1 / (high - low) ** 2 if high > low else 0
+
+        self.loss_curve_: list[float] = []
+        n_rounds = -(-self.max_iter // _ROUND)
+        progress.start(n_rounds)
+        rounds = self._train(network, solver, examples)
+        for _ in progress.steps("round", n_rounds):
+            losses, running = next(rounds)
+            state = partial(_state, network, solver.weights, losses, variance)
+            self.loss_curve_.append(float(losses.mean()))
+            progress.report(self.loss_curve_[-1], state)
+            if not running.any():
+                break
+        self.coefs_, self.intercepts_, self.losses_, self.averaged_ = state().values()
+        if running.any() and not progress.stopped:
+            warnings.warn(
+                f"{running.sum()} of {self.n_starts} starts had not converged after "
+                f"max_iter={self.max_iter} steps; their last weights are kept.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+
+    def _train(
+        self, network: Network, solver: Rprop, examples: Examples
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """After each round, yield the losses and which starts are not yet done."""
+        errors, gradients = errors_and_gradients(network, solver.weights, examples)
+        running, best = np.full(self.n_starts, True), errors.copy()
+        self.n_iter_ = 0
+        while True:
+            before = best.copy()
+            for _ in range(min(_ROUND, self.max_iter - self.n_iter_)):
+                solver.move(gradients * running[:, None])
+                errors[running], gradients[running] = errors_and_gradients(
+                    network, solver.weights[running], examples
+                )
+                self.n_iter_ += 1
+                np.minimum(best, errors, out=best)
+                running &= np.abs(gradients).max(axis=1) > self.tol
+                if not running.any():
+                    break
+            running &= before - best >= self.stall * before
+            yield errors / examples.size, running
+
+    def _hidden_sizes(self) -> list[int]:
+        sizes = np.ravel(self.hidden_layer_sizes)
+        if sizes.dtype.kind not in "iu" or not sizes.size or sizes.min() < 1:
+            raise ValueError(
+                "hidden_layer_sizes must hold one or more positive whole numbers, "
+                f"such as (3, 2); got {self.hidden_layer_sizes!r}."
+            )
+        return sizes.tolist()
+
+    def _network(self) -> tuple[Network, list[np.ndarray]]:
+        """Return the fitted network and its layers, with a leading axis of starts."""
+        sizes = [coef.shape[1] for coef in self.coefs_]
+        return Network([*sizes, 1], self._activation_), [
+            np.concatenate([coef.mT, bias[..., None]], axis=2)
+            for coef, bias in zip(self.coefs_, self.intercepts_, strict=True)
+        ]
+
+    def _outputs(self, homes: Homes) -> np.ndarray:
+        network, layers = self._network()
+        inputs = with_ones(self._scaled_drivers(homes), float)
+        low, high = self._target_range_
+        return low + (high - low) * network.forward(layers, inputs)[-1][:, 0]
+
+    def _predict_model(self, homes: Homes) -> np.ndarray:
+        return self._outputs(homes)[self.averaged_].mean(axis=0)
+
+
+def _state(
+    network: Network, weights: np.ndarray, losses: np.ndarray, variance: float
+) -> dict[str, Any]:
+    layers, explained = network.layers(weights), variance - losses
+    return {
+        "coefs_": [layer[..., :-1].mT.copy() for layer in layers],
+        "intercepts_": [layer[..., -1].copy() for layer in layers],
+        "losses_": losses,
+        "averaged_": explained >= min(_FAILED * explained.max(), explained.max()),
+    }

@@ -1,0 +1,95 @@
+"""Support vector regression of an index on its drivers."""
+
+from numbers import Real
+
+import numpy as np
+from sklearn.svm import SVR
+
+from skhouse._base import Homes, Sales
+from skhouse._compat import Interval, StrOptions
+from skhouse._fitting import store_parameters
+from skhouse._progress import Progress
+from skhouse.macro._regressor import MacroRegressor, document_macro
+from skhouse.preprocessing import TableEncoder
+
+
+@document_macro
+class MacroSVRRegressor(MacroRegressor):
+    """Explain an index by its drivers with a radial-basis SVR (An, 2024).
+
+    The drivers and the index are standardised inside. Far from the drivers it has
+    seen, the model returns to a constant. It keeps some training rows: its support
+    vectors.
+
+    Parameters
+    ----------
+    C : float, default=100.0
+        The cost of an error beyond `epsilon`. More follows the data more closely.
+    gamma : float or "auto", default="auto"
+        The kernel is ``exp(-gamma * squared distance)``. "auto" is 0.1 over the number
+        of drivers: a wide kernel, which carries a trend further than the paper's do.
+    epsilon : float, default=0.1
+        Errors below this many standard deviations of the index are free.
+    {macro}
+
+    Attributes
+    ----------
+    svr_ : SVR
+        The fitted model, on the standardised scales.
+    {common_fitted}
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_macro
+    >>> X, y = make_macro(return_X_y=True, random_state=0)
+    >>> MacroSVRRegressor().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.95
+    True
+    """
+
+    _parameter_constraints: dict = {
+        **MacroRegressor._parameter_constraints,
+        "C": [Interval(Real, 0, None, closed="neither")],
+        "gamma": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
+        "epsilon": [Interval(Real, 0, None, closed="left")],
+    }
+
+    C: float
+    gamma: float | str
+    epsilon: float
+
+    def __init__(
+        self,
+        *,
+        C: float = 100.0,
+        gamma: float | str = "auto",
+        epsilon: float = 0.1,
+        encoder: TableEncoder | str | None = None,
+        log_target: bool | str = False,
+        date: str | int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(locals())
+
+    def _fit_model(
+        self, sales: Sales, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        drivers, weight, n = self._drivers(sales.homes), sales.weight, len(sales.weight)
+        # R's e1071, whose results the paper's resemble, divides by n - 1.
+        self._sample_factor_ = (n / max(n - 1, 1)) ** 0.5
+        centre = np.average(drivers, axis=0, weights=weight)
+        variance = np.average((drivers - centre) ** 2, axis=0, weights=weight)
+        self._learn_scale(centre, self._sample_factor_ * np.sqrt(variance))
+        gamma = 0.1 / drivers.shape[1] if self.gamma == "auto" else self.gamma
+        progress.start(1)
+        for _ in progress.steps("fit", 1):
+            self.svr_ = SVR(C=self.C, gamma=gamma, epsilon=self.epsilon).fit(
+                self._scaled_drivers(sales.homes),
+                sales.target / self._sample_factor_,
+                weight,
+            )
+            errors = self._predict_model(sales.homes) - sales.target
+            progress.report(float(np.average(errors**2, weights=weight)), dict)
+
+    def _predict_model(self, homes: Homes) -> np.ndarray:
+        return self._sample_factor_ * self.svr_.predict(self._scaled_drivers(homes))
