@@ -1,0 +1,111 @@
+"""Read single columns: dates as days and months, parcels and areas as codes."""
+
+import re
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from skhouse.preprocessing._cells import (
+    Cells,
+    as_labels,
+    column_position,
+    is_frame,
+    split_columns,
+)
+from skhouse.preprocessing._names import choose_sale_date
+from skhouse.preprocessing._numbers import is_nothing
+from skhouse.preprocessing._reading import Reading, learn_reading, read_column
+
+_YEAR_OR_QUARTER = re.compile(r"([12][0-9]{3})(?:[- ]?Q([1-4]))?")
+
+
+def named_columns(X: Any, names: list[str]) -> dict[str, Cells]:
+    return dict(zip(names, split_columns(X), strict=True))
+
+
+def pick(columns: dict[str, Cells], column: Any, parameter: str) -> tuple[str, Cells]:
+    """Return the name and cells of the column that `parameter` gives."""
+    return list(columns.items())[column_position(column, list(columns), parameter)]
+
+
+def as_cells(values: Any) -> Cells:
+    """Return a scalar, a sequence, an index or a series of any library as a column."""
+    if is_frame(values):
+        raise ValueError("Expected one column of values, but got a frame.")
+    if hasattr(values, "to_frame") and not isinstance(values, pd.Index):
+        return split_columns(values.to_frame())[0]
+    return split_columns(pd.Series(values).to_frame())[0]
+
+
+def find_date(
+    columns: dict[str, Cells], date: Any, dayfirst: bool | None = None
+) -> Reading | None:
+    """Return how to read the column that a `date` parameter means, if there is one."""
+    if date == "auto":
+        kinds = {
+            name: learn_reading(name, cells, None, dayfirst)["kind"]
+            for name, cells in columns.items()
+            if cells.storage in ("date", "text")
+        }
+        date = choose_sale_date(date, kinds)
+    if date is None:
+        return None
+    return learn_reading(*pick(columns, date, "date"), "date", dayfirst)
+
+
+def read_days(reading: Reading, cells: Cells) -> np.ndarray:
+    """Return days since 1970; 2014, 2014.5 and 2014Q3 give a month's first day."""
+    if cells.codes is not None:
+        found = [_YEAR_OR_QUARTER.fullmatch(label) for label in cells.values]
+        if all(found):
+            years = [int(m[1]) + (int(m[2] or 1) - 1) / 4 for m in found if m]
+            cells = Cells("number", cells.per_row(years))
+    days = read_column(reading, cells)
+    if cells.storage == "number" and (is_year := cells.values < 3000).any():
+        # In years of 365.25 days, 2001 would begin in December 2000.
+        is_year &= np.isfinite(days)
+        months = np.floor((cells.values[is_year] - 1970) * 12 + 0.01).astype(int)
+        days[is_year] = first_days(months)
+    return days
+
+
+def months_of(days: np.ndarray) -> np.ndarray:
+    """Return the months since January 1970 of finite days."""
+    whole = days.astype(np.int64)
+    if not whole.size:
+        return whole
+    # Converting each day of the span once is far quicker than converting each sale.
+    span = np.arange(whole.min(), whole.max() + 1)
+    return span.view("M8[D]").astype("M8[M]").view(np.int64)[whole - span[0]]
+
+
+def first_days(months: np.ndarray) -> np.ndarray:
+    return np.asarray(months).astype("M8[M]").astype("M8[D]").astype(np.int64)
+
+
+def read_codes(cells: Cells) -> tuple[np.ndarray, list[Any] | np.ndarray]:
+    """Number the distinct values of a column; a missing one is -1."""
+    if cells.storage == "number":
+        return pd.factorize(cells.values)
+    cells = as_labels(cells)
+    stated = [None if is_nothing(label) else label for label in cells.values]
+    merged, labels = pd.factorize(np.array(stated, dtype=object))
+    return np.append(merged, -1)[cells.codes], labels
+
+
+def with_column(X: Any, position: int, values: np.ndarray | None) -> Any:
+    """Return a copy of a table with numbers in one column, or without it for None."""
+    if not is_frame(X):
+        if values is None:
+            return np.delete(X, position, axis=1)
+        X = X.astype(float if X.dtype.kind in "biuf" else object)
+        X[:, position] = values
+        return X
+    frame = nw.from_native(X, eager_only=True)
+    name = frame.columns[position]
+    if values is None:
+        return frame.drop([name]).to_native()
+    column = nw.new_series(name, values, backend=frame.implementation)
+    return frame.with_columns(column).to_native()

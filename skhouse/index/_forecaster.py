@@ -1,0 +1,288 @@
+"""Forecast an index from its own growth and its drivers."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skhouse._compat import HasMethods, Interval, validate_params
+from skhouse._fitting import fit_method, store_parameters
+from skhouse.index._autoregression import (
+    Autoregression,
+    fit_autoregression,
+    regressed_growth,
+)
+from skhouse.index._series import (
+    date_index,
+    periods_of,
+    read_drivers,
+    read_history,
+    spread,
+    table_columns,
+)
+from skhouse.index._smoothing import Smoothing, fit_smoothing, smoothed_growth
+from skhouse.preprocessing._cells import check_table
+
+HORIZON = Interval(Integral, 1, 1200, closed="both")
+CONFIDENCE = Interval(Real, 0, 1, closed="neither")
+_RECORD_FITS = 5
+_RECORD_HALF_LIFE = 1  # Years. Calm and wild spells last, so recent errors tell most.
+
+Models = tuple[Autoregression, Smoothing | None]
+
+
+class IndexForecaster(BaseEstimator):
+    """Forecast a monthly, quarterly or yearly index by modelling its growth.
+
+    Parameters
+    ----------
+    regressor : estimator, default=None
+        Learns the next period's growth from the last year's and from the drivers'
+        recent changes, all standardised. None averages a ridge regression on those
+        inputs with seasonal, damped-trend exponential smoothing.
+    date : str, int or None, default="auto"
+        The column of `X` that holds the dates. If there is none, they come from the
+        index of `y` or of `X`.
+    publication_lag : int or dict, default=0
+        How many periods later than the index a driver becomes known; a dict gives
+        this by column.
+
+    Attributes
+    ----------
+    history_ : Series
+        The index seen in `fit`, in order of time, dated as the forecasts are.
+    drivers_ : list of str
+        The columns of `X` taken as drivers.
+    regressor_ : estimator or None
+        The fitted clone of `regressor`.
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_macro
+    >>> X, y = make_macro(return_X_y=True, random_state=0)
+    >>> model = IndexForecaster().fit(X, y)
+    >>> model.forecast(3).index.astype(str).tolist()
+    ['2025-01', '2025-02', '2025-03']
+    >>> dearer = {"mortgage_rate": [X["mortgage_rate"].iloc[-1] + 2] * 12}
+    >>> scenario = model.forecast(12, X_future=pd.DataFrame(dearer))
+    >>> bool(scenario.iloc[-1] < model.forecast(12).iloc[-1])
+    True
+    """
+
+    _parameter_constraints: dict = {
+        "regressor": [HasMethods(["fit", "predict"]), None],
+        "date": [str, Integral, None],
+        "publication_lag": [Interval(Integral, 0, None, closed="left"), dict],
+    }
+
+    regressor: Any
+    date: str | int | None
+    publication_lag: int | dict[str, int]
+
+    def __init__(
+        self,
+        regressor: Any = None,
+        *,
+        date: str | int | None = "auto",
+        publication_lag: int | dict[str, int] = 0,
+    ) -> None:
+        store_parameters(locals())
+
+    @fit_method
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from a series, whose last period becomes the origin of the forecasts.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_periods, n_drivers), or None
+            The drivers. Rows dated after the origin are ignored, and a missing value
+            means the one before it.
+        y : Series or array-like of shape (n_periods,)
+            The levels of the index, in any order if dated.
+
+        Returns
+        -------
+        self
+        """
+        X = None if X is None else check_table(self, X, reset=True)
+        history = read_history(X, y, self.date)
+        self._calendar_, self._values_ = history.calendar, history.values
+        self._per_year_, n = 12 // history.calendar["step"], len(history.values)
+        if n < self._per_year_ + 6:
+            raise ValueError(
+                f"y has too few periods to forecast: {n}, of at least "
+                f"{self._per_year_ + 6}."
+            )
+        self.drivers_ = list(history.drivers)
+        self._known_, self._actual_ = self._publish(history.drivers)
+        if (unknown := np.isnan(self._known_[-1])).any():
+            raise ValueError(
+                f"Driver {self.drivers_[unknown.argmax()]!r} has no value that is "
+                "known by the end of y. Check its dates and its publication_lag."
+            )
+        self._growth_ = np.diff(np.log(history.values))
+        self._models_ = self._fit_models(n - 1, self.regressor)
+        self.regressor_ = self._models_[0]["regressor"]
+        # A forecast cannot use a driver's move in the same period; a scenario must.
+        self._response_ = None
+        if self.drivers_:
+            given = self._growth_, self._actual_, self._per_year_, self.regressor
+            self._response_ = fit_autoregression(*given, foresees=True)
+        return self
+
+    @validate_params({"horizon": [HORIZON]}, prefer_skip_nested_validation=True)
+    def forecast(self, horizon: int, X_future: Any = None) -> pd.Series:
+        """Return the index in each of the next `horizon` periods.
+
+        Parameters
+        ----------
+        horizon : int
+            The number of periods.
+        X_future : frame of shape (horizon, n_drivers), default=None
+            A scenario for some or all drivers: dated, or a row per period after the
+            origin. Any other driver stays at its last known value or, if it has a
+            plain trend, continues that.
+
+        Returns
+        -------
+        Series
+        """
+        check_is_fitted(self)
+        origin = np.array([len(self._growth_)])
+        growth = self._paths(self._models_, origin, horizon)
+        if X_future is not None:
+            scenario = self._read_scenario(X_future, horizon)
+            assert self._response_ is not None
+            given = self._response_, self._growth_, self._actual_, origin, horizon
+            growth += regressed_growth(*given, scenario) - regressed_growth(*given)
+        dates = date_index(self._calendar_, origin + 1 + np.arange(horizon))
+        levels = self._values_[-1] * np.exp(growth.cumsum())
+        return pd.Series(levels, dates, name="forecast")
+
+    @validate_params({"confidence": [CONFIDENCE]}, prefer_skip_nested_validation=True)
+    def forecast_interval(
+        self, horizon: int, confidence: float = 0.8, X_future: Any = None
+    ) -> pd.DataFrame:
+        """Return bounds as wide as the model's own errors on this series call for.
+
+        To find those errors, it is refitted five times on earlier parts of the series.
+
+        Parameters
+        ----------
+        horizon : int
+            The number of periods.
+        confidence : float, default=0.8
+            How often the bounds should hold the index.
+        X_future : frame of shape (horizon, n_drivers), default=None
+            A scenario, as in `forecast`. It moves the bounds but does not narrow them.
+
+        Returns
+        -------
+        DataFrame with columns `lower` and `upper`
+        """
+        forecast = self.forecast(horizon, X_future)
+        # Errors further ahead than a third of the series are too few to go by.
+        recorded = min(horizon, len(self._growth_) // 3)
+        errors = self._past_errors(recorded)
+        age = np.arange(len(errors))[::-1, None] / self._per_year_
+        weight = np.isfinite(errors) * 0.5 ** (age / _RECORD_HALF_LIFE)
+        size = np.sqrt(np.average(np.nan_to_num(errors) ** 2, axis=0, weights=weight))
+        steps = np.arange(1, horizon + 1)
+        # Errors h periods ahead overlap, so only about one in h is news.
+        count = weight.sum(axis=0) ** 2 / (weight**2).sum(axis=0) / steps[:recorded]
+        reach = size * stdtrit(np.maximum(count, 3), 0.5 + confidence / 2)
+        reach = np.append(reach, reach[-1] * steps[recorded:] / recorded)
+        factor = np.exp(np.maximum.accumulate(reach))
+        return pd.DataFrame({"lower": forecast / factor, "upper": forecast * factor})
+
+    @property
+    def history_(self) -> pd.Series:
+        dates = date_index(self._calendar_, np.arange(len(self._values_)))
+        return pd.Series(self._values_, dates, name="index")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+    def _read_lags(self) -> list[int]:
+        lags = self.publication_lag
+        if not isinstance(lags, dict):
+            return [int(lags)] * len(self.drivers_)
+        for name, lag in lags.items():
+            if name not in self.drivers_ or not isinstance(lag, Integral) or lag < 0:
+                raise ValueError(
+                    f"publication_lag must map drivers, of {self.drivers_}, to whole "
+                    f"numbers from 0 up; got {name!r}: {lag!r}."
+                )
+        return [int(lags.get(name, 0)) for name in self.drivers_]
+
+    def _publish(self, drivers: dict[str, np.ndarray]) -> list[np.ndarray]:
+        """Return the values published by the origin: when known, and when true."""
+        n = len(self._values_)
+        known, actual = np.full((2, n, len(drivers)), np.nan)
+        for column, lag in enumerate(self._read_lags()):
+            published = drivers[self.drivers_[column]][: max(n - lag, 0)]
+            known[lag:, column] = actual[: len(published), column] = published
+        return [pd.DataFrame(x).ffill().bfill().to_numpy() for x in (known, actual)]
+
+    def _read_scenario(self, X_future: Any, horizon: int) -> np.ndarray:
+        """Return the drivers in each period after the origin, NaN where not given."""
+        n, columns = len(self._values_), table_columns(X_future)
+        date = self.date if self.date in columns else "auto"
+        dates, drivers = read_drivers(X_future, columns, date)
+        if not drivers or not set(drivers) <= set(self.drivers_):
+            raise ValueError(
+                f"X_future has the drivers {list(drivers)}, but those seen in fit are "
+                f"{self.drivers_}."
+            )
+        periods = n + np.arange(len(next(iter(drivers.values()))))
+        if dates is not None:
+            periods = periods_of(self._calendar_, dates, "X_future")
+        if (absent := np.setdiff1d(n + np.arange(horizon), periods)).size:
+            raise ValueError(
+                f"X_future must cover all {horizon} periods, but has no row for "
+                f"{date_index(self._calendar_, absent).astype(str)[0]}."
+            )
+        scenario = np.full((horizon, len(self.drivers_)), np.nan)
+        for name, values in drivers.items():
+            scenario[:, self.drivers_.index(name)] = spread(
+                periods - n, values, horizon
+            )
+        return scenario
+
+    def _fit_models(self, origin: int, regressor: Any) -> Models:
+        growth, per_year = self._growth_[:origin], self._per_year_
+        return (
+            fit_autoregression(growth, self._known_, per_year, regressor),
+            fit_smoothing(growth, per_year) if regressor is None else None,
+        )
+
+    def _paths(self, models: Models, origins: np.ndarray, horizon: int) -> np.ndarray:
+        """Return growth from each origin on, given what was known at it."""
+        regression, smoothing = models
+        paths = regressed_growth(
+            regression, self._growth_, self._known_, origins, horizon
+        )
+        if smoothing is None:
+            return paths
+        smoothed = smoothed_growth(smoothing, self._growth_, origins, horizon)
+        return paths + regression["unexplained"] / 2 * (smoothed - paths)
+
+    def _past_errors(self, horizon: int) -> np.ndarray:
+        """Return errors in the log level by past origin; NaN where not yet known."""
+        n = len(self._growth_)
+        origins = np.arange(max(4, n // 3, n - 15 * self._per_year_), n)
+        paths = [
+            self._paths(self._fit_models(spell[0], self.regressor_), spell, horizon)
+            for spell in np.array_split(origins, min(_RECORD_FITS, len(origins)))
+        ]
+        actual = np.append(self._growth_, np.full(horizon, np.nan))
+        return (
+            np.vstack(paths) - actual[origins[:, None] + np.arange(horizon)]
+        ).cumsum(1)

@@ -1,0 +1,100 @@
+"""The time-dummy hedonic index."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from skhouse._fitting import store_parameters
+from skhouse._trend import quality_slopes
+from skhouse.index._columns import months_of, with_column
+from skhouse.index._docstrings import document_index
+from skhouse.index._levels import Design, estimate_levels, screen
+from skhouse.index._price_index import Observations, PriceIndex, Table
+from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing._prices import plausible_sales
+from skhouse.preprocessing._scaling import fit_scaling, scale
+
+
+@document_index
+class HedonicIndex(PriceIndex):
+    """The price of like homes over time, from a regression with a level per period.
+
+    Every column but the date describes the home. Sales far from the fit count less,
+    and those more than five standard deviations from it not at all.
+
+    Parameters
+    ----------
+    {index}
+    encoder : TableEncoder, default=None
+        How to read the table; None is ``TableEncoder()``.
+
+    Attributes
+    ----------
+    {index_fitted}
+
+    Examples
+    --------
+    >>> from skhouse.datasets import make_sales
+    >>> X, y = make_sales(20_000, return_X_y=True, growth=0.1, cycle=0, random_state=0)
+    >>> index = HedonicIndex(freq="Y").fit(X, y)
+    >>> round(index.index_["2016"] / index.index_["2015"], 1).item()
+    1.1
+    """
+
+    _parameter_constraints: dict = {
+        **PriceIndex._parameter_constraints,
+        "encoder": [TableEncoder, None],
+    }
+
+    encoder: TableEncoder | None
+
+    def __init__(
+        self,
+        date: str | int = "auto",
+        *,
+        freq: str = "M",
+        by: str | int | None = None,
+        smooth: bool = False,
+        base: Any = None,
+        encoder: TableEncoder | None = None,
+    ) -> None:
+        store_parameters(locals())
+
+    def _dayfirst(self) -> bool | None:
+        return None if self.encoder is None else self.encoder.dayfirst
+
+    def _observe(self, table: Table) -> Observations:
+        sales = np.flatnonzero(table.dated)
+        days, log_price = table.days[sales], np.log(table.prices[sales])
+        features = self._describe_homes(table)
+        design = Design(self._period_of(days), None, self._n_periods_)
+        month = months_of(days)
+        month -= month.min()
+
+        def less_quality(weight: np.ndarray) -> np.ndarray:
+            slopes = quality_slopes(month, features, log_price, weight + 1e-12)
+            y = log_price - features @ slopes
+            return y - np.average(y, weights=weight)
+
+        plausible = plausible_sales(table.prices[sales])
+        weight = screen(design, less_quality, plausible.astype(float))
+        y = less_quality(weight)
+        estimate = estimate_levels(design, y, weight, robust=True, smooth=self.smooth)
+        return Observations(design, y, sales[None], estimate)
+
+    def _describe_homes(self, table: Table) -> np.ndarray:
+        """Return the scaled features of the dated sales."""
+        encoder = TableEncoder() if self.encoder is None else clone(self.encoder)
+        position = list(table.columns).index(self.date_)
+        X = with_column(table.X, position, table.days)
+        encoder.kinds = (encoder.kinds or {}) | {position: "number"}
+        _, rows, _, features = encoder._fit(
+            X, table.prices, table.dated, any_order=True
+        )
+        # The date, and any column that only restates it, would take the trend away.
+        time = table.days[table.dated][rows.first]
+        time, centred = time - time.mean(), features - features.mean(axis=0)
+        sizes = np.linalg.norm(time) * np.linalg.norm(centred, axis=0)
+        features = features[:, np.abs(time @ centred) <= 0.99 * sizes]
+        return scale(fit_scaling(features), features)[rows.inverse]

@@ -1,0 +1,318 @@
+"""What the two indices share: periods, areas, the fitted series and `adjust`."""
+
+from abc import ABCMeta, abstractmethod
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, check_scalar
+
+from skhouse._compat import StrOptions
+from skhouse._fitting import fit_method
+from skhouse._trend import DAMPING, without_stray_dates
+from skhouse.index._columns import (
+    as_cells,
+    find_date,
+    months_of,
+    named_columns,
+    pick,
+    read_codes,
+    read_days,
+)
+from skhouse.index._levels import Design, Estimate, inverse, screen
+from skhouse.preprocessing._cells import Cells, as_labels, check_table, column_names
+from skhouse.preprocessing._prices import check_prices
+from skhouse.preprocessing._reading import learn_reading
+
+_MONTHS = {"M": 1, "Q": 3, "Y": 12}
+_MAX_PERIODS = 1800
+_MAX_AREA_CELLS = 10**8
+
+
+class Table(NamedTuple):
+    """The table given to `fit`, with the sales that have a usable date."""
+
+    X: Any
+    columns: dict[str, Cells]
+    prices: np.ndarray
+    days: np.ndarray
+    dated: np.ndarray
+
+
+class Observations(NamedTuple):
+    """The sales, or pairs of sales, behind an index."""
+
+    design: Design
+    y: np.ndarray  # Log price less quality, or a pair's log ratio.
+    sales: np.ndarray  # Their rows in the table: (1 or 2, n), the later sale last.
+    estimate: Estimate
+
+
+class PriceIndex(BaseEstimator, metaclass=ABCMeta):
+    """Read the sales and present the result; a subclass supplies the regression."""
+
+    _parameter_constraints: dict = {
+        "date": [str, Integral],
+        "freq": [StrOptions(set(_MONTHS))],
+        "by": [str, Integral, None],
+        "smooth": ["boolean"],
+        "base": "no_validation",
+    }
+
+    date: str | int
+    freq: str
+    by: str | int | None
+    smooth: bool
+    base: Any
+
+    @abstractmethod
+    def _observe(self, table: Table) -> Observations:
+        """Estimate the whole market's levels."""
+
+    def _is_robust(self) -> bool:
+        return True
+
+    def _dayfirst(self) -> bool | None:
+        return None
+
+    @fit_method
+    def fit(self, X: Any, y: Any) -> Self:
+        """Build the index.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_sales, n_columns)
+            The sales, in any order.
+        y : array-like of shape (n_sales,)
+            Their prices, in any unit.
+
+        Returns
+        -------
+        self
+        """
+        table = self._read_table(check_table(self, X, reset=True), y)
+        self._base_ = 0 if self.base is None else self._place(self.base, "base")[0]
+        seen = self._observe(table)
+        levels, covariance, weight, noise = seen.estimate
+        self._market_ = levels - levels[self._base_]
+        self._levels_ = self._market_[:, None]
+        variance = self._from_base(covariance)[:, None]
+        area = np.zeros(len(table.days), dtype=np.intp)
+        self._areas_: list[Any] | None = None
+        if self.by is not None:
+            area = self._read_areas(table)
+            departure, own_variance, weight = self._fit_areas(seen, area)
+            self._levels_, variance = self._levels_ + departure, variance + own_variance
+        self._errors_ = np.sqrt(noise * variance)
+        self._errors_[self._base_] = 0
+        self._count_sales(table, seen.sales, weight, area)
+        return self
+
+    def adjust(self, prices: Any, dates: Any, to: Any = None, areas: Any = None) -> Any:
+        """Restate prices as if each home had sold at one date.
+
+        Parameters
+        ----------
+        prices : float or array-like of shape (n_sales,)
+            What was paid.
+        dates : date or array-like of shape (n_sales,)
+            When. A missing date gives NaN; one outside the index raises.
+        to : date, Period or array-like of shape (n_sales,), default=None
+            The date to restate them at; by default the index's last period.
+        areas : label or array-like of shape (n_sales,), default=None
+            Each sale's area, for an index fitted with `by`. Without one, or with an
+            unknown one, a sale follows the whole market.
+
+        Returns
+        -------
+        float, ndarray or Series, as `prices` is
+        """
+        check_is_fitted(self)
+        values = np.asarray(prices, dtype=float)
+        if values.ndim > 1:
+            raise ValueError(f"prices must be one column; got shape {values.shape}.")
+        last = np.array([self._n_periods_ - 1])
+        given = {
+            "dates": self._place(dates, "dates"),
+            "to": last if to is None else self._place(to, "to"),
+            "areas": self._area_columns(areas),
+        }
+        for name, places in given.items():
+            if len(places) not in (1, values.size):
+                raise ValueError(f"Got {values.size} prices but {len(places)} {name}.")
+        sold, wanted, column = given.values()
+        levels = np.column_stack([self._levels_, self._market_])
+        levels = np.vstack([levels, np.full(levels.shape[1], np.nan)])
+        restated = values * np.exp(levels[wanted, column] - levels[sold, column])
+        if isinstance(prices, pd.Series):
+            return pd.Series(restated, prices.index, name=prices.name)
+        return restated if values.ndim else float(restated[0])
+
+    @property
+    def index_(self) -> pd.Series | pd.DataFrame:
+        return self._labelled(100 * np.exp(self._levels_), "index")
+
+    @property
+    def standard_error_(self) -> pd.Series | pd.DataFrame:
+        return self._labelled(self._errors_, "standard_error")
+
+    @property
+    def n_sales_(self) -> pd.Series | pd.DataFrame:
+        return self._labelled(self._counts_, "n_sales")
+
+    @property
+    def market_index_(self) -> pd.Series:
+        return pd.Series(100 * np.exp(self._market_), self._periods(), name="index")
+
+    def interval(self, confidence: float = 0.95) -> pd.DataFrame:
+        """Return the `lower` and `upper` bounds of `index_`; with `by`, per area."""
+        check_is_fitted(self)
+        check_scalar(
+            confidence,
+            "confidence",
+            Real,
+            min_val=0,
+            max_val=1,
+            include_boundaries="neither",
+        )
+        reach = np.exp(ndtri(0.5 + confidence / 2) * self.standard_error_)
+        bounds = {"lower": self.index_ / reach, "upper": self.index_ * reach}
+        return pd.concat(bounds, axis=1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def _read_table(self, X: Any, y: Any) -> Table:
+        prices = check_prices(y, len(X))
+        if (unpriced := np.flatnonzero(prices <= 0)).size:
+            raise ValueError(
+                f"{unpriced.size} of the {len(prices)} prices are zero or negative "
+                f"(first at position {unpriced[0]}). Drop gifts and other transfers "
+                "that are not sales."
+            )
+        columns = named_columns(X, column_names(self))
+        reading = find_date(columns, self.date, self._dayfirst())
+        if reading is None:
+            raise ValueError(
+                f"An index needs the sale date, but none of {list(columns)} holds "
+                "dates. Name its column with date=."
+            )
+        self._reading_, self.date_ = reading, reading["name"]
+        days = read_days(reading, columns[self.date_])
+        if len(days) >= 20:  # Among fewer sales, none can be called a stray.
+            days = without_stray_dates(days)
+        dated = np.isfinite(days)
+        if not dated.any():
+            raise ValueError(f"Column {self.date_!r} has no date in it.")
+        self._freq_ = self.freq
+        span = np.array([np.nanmin(days), np.nanmax(days)])
+        first, last = (months_of(span) // _MONTHS[self.freq]).tolist()
+        self._first_, self._n_periods_ = first, last - first + 1
+        if self._n_periods_ > _MAX_PERIODS:
+            raise ValueError(
+                f"The dates in {self.date_!r} span {self._n_periods_:,} periods, but "
+                f"an index takes at most {_MAX_PERIODS:,}. Check them, or change freq."
+            )
+        return Table(X, columns, prices, days, dated)
+
+    def _period_of(self, days: np.ndarray) -> np.ndarray:
+        return months_of(days) // _MONTHS[self._freq_] - self._first_
+
+    def _place(self, dates: Any, name: str) -> np.ndarray:
+        """Return the period number of each date, -1 for a missing one."""
+        cells = as_cells(dates)
+        form = self._reading_["date_format"]
+        dayfirst = {"%d": True, "%m": False}.get(form[:2])
+        days = read_days(learn_reading(name, cells, "date", dayfirst), cells)
+        known = np.isfinite(days)
+        places = np.full(len(days), -1)
+        places[known] = self._period_of(days[known])
+        outside = known & ((places < 0) | (places >= self._n_periods_))
+        if name != "dates" and not known.all():
+            raise ValueError(f"{name} must be a date such as '2020-06'; got {dates!r}.")
+        if outside.any():
+            periods = self._periods()
+            raise ValueError(
+                f"{name} holds {np.datetime64(int(days[outside][0]), 'D')}, but the "
+                f"index runs from {periods[0]} to {periods[-1]}."
+            )
+        return places
+
+    def _from_base(self, covariance: np.ndarray) -> np.ndarray:
+        """Return the variance of each level less the base period's."""
+        own, base = covariance.diagonal(), self._base_
+        return np.maximum(own + own[base] - 2 * covariance[base], 0)
+
+    def _read_areas(self, table: Table) -> np.ndarray:
+        name, cells = pick(table.columns, self.by, "by")
+        codes, labels = read_codes(cells)
+        if not len(labels):
+            raise ValueError(f"Column {name!r} names no area.")
+        if len(labels) * self._n_periods_**2 > _MAX_AREA_CELLS:
+            raise ValueError(
+                f"Column {name!r} has {len(labels):,} areas, but over these periods an "
+                f"index takes at most {_MAX_AREA_CELLS // self._n_periods_**2:,}. "
+                "Use larger areas or a longer freq."
+            )
+        order = np.argsort(labels)
+        self._by_, self._areas_ = name, np.asarray(labels)[order].tolist()
+        return np.append(np.argsort(order), -1)[codes]
+
+    def _fit_areas(
+        self, seen: Observations, area: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each area's departure from the market, its variance, and weights."""
+        n_areas, area = area.max() + 1, area[seen.sales[-1]]
+        placed = area >= 0
+        design = seen.design.take(placed).by_area(area[placed], n_areas)
+        y = (seen.y - seen.design.apply(seen.estimate.levels))[placed]
+        damping = DAMPING ** _MONTHS[self.freq]
+        weight = seen.estimate.weight.copy()
+        if self._is_robust() and placed.any():
+            # Judged against the market, a booming area's sales would look like errors.
+            start = np.maximum(weight[placed], 0.01)
+            weight[placed] = screen(design, lambda _: y, start, damping)
+        levels, factor = design.smooth(y, weight[placed], damping)
+        levels = levels.reshape(n_areas, -1).T
+        variance = [self._from_base(inverse(f)) for f in np.hsplit(factor, n_areas)]
+        return levels - levels[self._base_], np.transpose(variance), weight
+
+    def _count_sales(
+        self, table: Table, sales: np.ndarray, weight: np.ndarray, area: np.ndarray
+    ) -> None:
+        used = np.full(len(area), False)
+        used[sales[:, weight > 0]] = True
+        ignored = ~table.dated
+        ignored[sales[:, weight == 0]] = True
+        self.ignored_sales_ = np.flatnonzero(ignored & ~used)
+        rows = np.flatnonzero(used & (area >= 0))
+        shape = self._levels_.shape
+        cells = self._period_of(table.days[rows]) * shape[1] + area[rows]
+        self._counts_ = np.bincount(cells, minlength=self._levels_.size).reshape(shape)
+
+    def _area_columns(self, areas: Any) -> np.ndarray:
+        """Return each area's column in the levels, -1 for the market's."""
+        if areas is None:
+            return np.array([-1])
+        if self._areas_ is None:
+            raise ValueError("areas needs an index per area: fit it with by=.")
+        known = pd.Index(as_labels(as_cells(self._areas_)).values)
+        cells = as_labels(as_cells(areas))
+        return np.append(known.get_indexer(cells.values), -1)[cells.codes]
+
+    def _periods(self) -> pd.PeriodIndex:
+        ordinals = self._first_ + np.arange(self._n_periods_)
+        return pd.PeriodIndex.from_ordinals(ordinals, freq=self._freq_, name="period")
+
+    def _labelled(self, values: np.ndarray, name: str) -> pd.Series | pd.DataFrame:
+        if self._areas_ is None:
+            return pd.Series(values[:, 0], self._periods(), name=name)
+        areas = pd.Index(self._areas_, name=self._by_)
+        return pd.DataFrame(values, self._periods(), areas)

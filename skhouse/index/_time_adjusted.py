@@ -1,0 +1,210 @@
+"""Let any regressor learn prices with the market's trend taken out."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
+from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skhouse._base import BaseHouseRegressor, Homes, Sales
+from skhouse._compat import HasMethods, StrOptions
+from skhouse._fitting import fit_method, store_parameters
+from skhouse._progress import Progress
+from skhouse._trend import Trend, market_level
+from skhouse.index._columns import find_date, named_columns, with_column
+from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing._cells import (
+    check_table,
+    column_names,
+    is_frame,
+    split_columns,
+)
+from skhouse.preprocessing._dates import DAYS_PER_YEAR
+from skhouse.preprocessing._prices import check_prices
+from skhouse.preprocessing._reading import read_column
+
+
+class _TrendAlone(BaseHouseRegressor):
+    """A regressor with no model: all it learns is the trend that the others use."""
+
+    def __init__(
+        self,
+        encoder: TableEncoder | None = None,
+        log_target: bool | str = "auto",
+        date: str | int | None = "auto",
+        random_state: int = 0,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(locals())
+
+    def _fit_model(
+        self, sales: Sales, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        progress.start(0)
+
+    def _predict_model(self, homes: Homes) -> np.ndarray:
+        return np.zeros(len(homes.features))
+
+
+class TimeAdjustedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
+    """Fit a regressor on prices restated at the last sale's date, then undo that.
+
+    A tree cannot follow a market past its training period, and a pipeline hides the
+    date from its last step. The index is learned in `fit`, so in cross-validation it
+    sees the training fold alone. After the last sale the recent trend goes on, damped.
+
+    Parameters
+    ----------
+    regressor : estimator
+        Any regressor or pipeline that can take the table. It gets prices, not logs.
+    date : str, int or None, default="auto"
+        The sale date's column. "auto" takes the only date column, or the one plainly
+        named as the sale's. Without one, `regressor` is fitted on the data as given.
+    date_feature : {"years", "unchanged", "drop"}, default="years"
+        What `regressor` gets of that column. "years" is a number such as 2019.5, held
+        within the training period, from which it can learn local trends.
+    encoder : TableEncoder, default=None
+        How the index reads the table; None is ``TableEncoder()``.
+
+    Attributes
+    ----------
+    regressor_ : estimator
+        The fitted clone of `regressor`.
+    date_ : str or None
+        The column taken as the sale date.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if they all had one.
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import HistGradientBoostingRegressor
+    >>> from skhouse.datasets import make_sales
+    >>> X, y = make_sales(2000, return_X_y=True, growth=0.1, random_state=0)
+    >>> past = X["date"] < "2024"
+    >>> model = TimeAdjustedRegressor(HistGradientBoostingRegressor(max_iter=40))
+    >>> model.fit(X[past], y[past]).score(X[~past], y[~past]) > 0.8
+    True
+    """
+
+    _parameter_constraints: dict = {
+        "regressor": [HasMethods(["fit", "predict"])],
+        "date": [str, Integral, None],
+        "date_feature": [StrOptions({"years", "unchanged", "drop"})],
+        "encoder": [TableEncoder, None],
+    }
+
+    regressor: Any
+    date: str | int | None
+    date_feature: str
+    encoder: TableEncoder | None
+
+    def __init__(
+        self,
+        regressor: Any,
+        *,
+        date: str | int | None = "auto",
+        date_feature: str = "years",
+        encoder: TableEncoder | None = None,
+    ) -> None:
+        store_parameters(locals())
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Learn the index, then fit `regressor` on the restated prices.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_sales, n_columns)
+            The sales.
+        y : array-like of shape (n_sales,)
+            Their prices.
+        sample_weight : array-like of shape (n_sales,), default=None
+            How much each sale counts, in the index and in `regressor`.
+        **fit_params : dict
+            Passed as they are to the `fit` of `regressor`.
+
+        Returns
+        -------
+        self
+        """
+        X = self._check_table(X, reset=True)
+        prices = check_prices(y, X.shape[0])
+        self._learn_trend(X, prices, sample_weight)
+        if self._trend_ is not None:
+            days = self._days(X)
+            # A sale with no believable date may stem from any time, as in the trend.
+            known = np.where(self._within(days) == days, days, np.nan)
+            level = np.where(np.isnan(known), 0, market_level(self._trend_, known))
+            prices = self._moved(prices, self._trend_["levels"][-1] - level)
+            X = self._inner_table(X, days)
+        if sample_weight is not None:
+            fit_params["sample_weight"] = sample_weight
+        self.regressor_ = clone(self.regressor)
+        self.regressor_.fit(X, prices, **fit_params)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each home's price at its date; no date means the last sale's."""
+        check_is_fitted(self)
+        X = self._check_table(X, reset=False)
+        if self._trend_ is None:
+            return self.regressor_.predict(X)
+        days = self._days(X)
+        restated = np.ravel(self.regressor_.predict(self._inner_table(X, days)))
+        level = market_level(self._trend_, days)
+        return self._moved(restated, level - self._trend_["levels"][-1])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.regressor, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.regressor).input_tags
+        return tags
+
+    def _check_table(self, X: Any, *, reset: bool) -> Any:
+        if issparse(X):  # It holds no dates, and is for `regressor` to take or refuse.
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return check_table(self, X, reset=reset)
+
+    def _learn_trend(self, X: Any, prices: np.ndarray, sample_weight: Any) -> None:
+        self._trend_: Trend | None = None
+        self.date_ = None
+        may_hold_dates = is_frame(X) or X.dtype.kind not in "biuf"
+        if self.date is None or (self.date == "auto" and not may_hold_dates):
+            return
+        dayfirst = None if self.encoder is None else self.encoder.dayfirst
+        reading = find_date(named_columns(X, column_names(self)), self.date, dayfirst)
+        if reading is None:
+            return
+        self._reading_, self.date_ = reading, reading["name"]
+        self._position_ = column_names(self).index(self.date_)
+        market = _TrendAlone(self.encoder, date=self._position_)
+        market.fit(X, prices, sample_weight)
+        self._trend_, self._in_logs_ = market._trend_, market.log_target_
+        self._date_feature_ = self.date_feature
+
+    def _days(self, X: Any) -> np.ndarray:
+        (cells,) = split_columns(_safe_indexing(X, [self._position_], axis=1))
+        return read_column(self._reading_, cells)
+
+    def _within(self, days: np.ndarray) -> np.ndarray:
+        assert self._trend_ is not None
+        return np.maximum(
+            np.fmin(days, self._trend_["last_day"]), self._trend_["first_day"]
+        )
+
+    def _inner_table(self, X: Any, days: np.ndarray) -> Any:
+        if self._date_feature_ == "unchanged":
+            return X
+        years = 1970 + self._within(days) / DAYS_PER_YEAR
+        return with_column(
+            X, self._position_, None if self._date_feature_ == "drop" else years
+        )
+
+    def _moved(self, prices: np.ndarray, change: np.ndarray) -> np.ndarray:
+        """Apply a change of level; a signed target's trend is a sum, not a ratio."""
+        return prices * np.exp(change) if self._in_logs_ else prices + change
