@@ -13,7 +13,7 @@ from skhouse.deep._layers import Convolutions, Dense, Ensemble, Head, Waves, uni
 class Tokens(nn.Module):
     """One vector per column: a linear map of its features and their sines."""
 
-    membership: Tensor
+    membership: Tensor | None
 
     def __init__(
         self,
@@ -35,14 +35,16 @@ class Tokens(nn.Module):
         self.bias = uniform((n_members, size, self.n_tokens, 1), n_in, generator)
         # A product sums a column's features in a fixed order; on a GPU index_add
         # does not, and the same seed would give different fits.
-        identity = torch.eye(self.n_tokens, device=self.bias.device)
-        membership = identity[:, [places[column] for column in columns]]
+        membership = None
+        if self.n_tokens < n_features:
+            identity = torch.eye(self.n_tokens, device=self.bias.device)
+            membership = identity[:, [places[column] for column in columns]]
         self.register_buffer("membership", membership, persistent=False)
 
     def forward(self, x: Tensor, noisy: Tensor) -> Tensor:
         """Map (members, features, batch) to (members, size, tokens, batch)."""
         vectors = self.weight @ torch.cat([noisy[:, :, None], self.waves(x)], dim=2)
-        if self.n_tokens < x.shape[1]:
+        if self.membership is not None:
             summed = self.membership.expand(len(x), -1, -1) @ vectors.flatten(2)
             vectors = summed.unflatten(2, vectors.shape[2:])
         return vectors.transpose(1, 2).contiguous() + self.bias
@@ -114,5 +116,5 @@ class BGRUCNN(Ensemble):
     def members(self, x: Tensor, noisy: Tensor) -> Tensor:
         tokens = self.tokens(x, noisy)
         in_context = torch.cat([tokens, *self.gru(tokens)], dim=1)
-        fused = self.fuse(in_context.flatten(2)).view_as(tokens)
+        fused = tokens + self.fuse(in_context.flatten(2)).view_as(tokens)
         return self.head(self.convolutions(fused).flatten(1, 2))

@@ -53,6 +53,7 @@ class BGRUCNNRegressor(DeepRegressor):
         "n_frequencies": [COUNT_OR_NONE],
     }
     _module = BGRUCNN
+    _decay = 800.0
 
     token_size: int
     gru_size: int
@@ -104,6 +105,3 @@ class BGRUCNNRegressor(DeepRegressor):
             "n_frequencies": int(self.n_frequencies),
             "frequency_scale": self._frequency_scales(n_features),
         }
-
-    def _automatic_members(self, n_sales: int, n_weights: int) -> int:
-        return 2

@@ -90,6 +90,3 @@ class CNNRegressor(DeepRegressor):
             "n_filters": int(self.n_filters),
             "kernel_size": int(self.kernel_size),
         }
-
-    def _automatic_members(self, n_sales: int, n_weights: int) -> int:
-        return 2

@@ -88,4 +88,4 @@ class DeepMLPRegressor(DeepRegressor):
         }
 
     def _automatic_members(self, n_sales: int, n_weights: int) -> int:
-        return 4
+        return int(np.clip(200_000 // n_weights, 1, 8 if n_sales < 5_000 else 4))

@@ -58,8 +58,7 @@ class DeepRegressor(BaseHouseRegressor):
         "device": [str],
     }
     _module: type[nn.Module]
-    _steps = 8.0  # Times the square root of the number of sales.
-    _decay = 500.0  # Over the number of sales.
+    _decay = 500.0  # The automatic alpha, times the number of sales.
 
     hidden_layer_sizes: Any
     activation: str
@@ -84,9 +83,10 @@ class DeepRegressor(BaseHouseRegressor):
     def _own_arguments(self, n_features: int) -> dict[str, Any]:
         """Return the arguments that only this regressor's module takes, as builtins."""
 
-    @abstractmethod
     def _automatic_members(self, n_sales: int, n_weights: int) -> int:
         """Return how many members of `n_weights` each are worth their time."""
+        # Members are nearly free while a step's time goes to dispatch.
+        return int(np.clip(1.5e6 // (n_weights * n_sales**0.5), 1, 4))
 
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
@@ -163,7 +163,7 @@ class DeepRegressor(BaseHouseRegressor):
 
         batch_size = np.clip(2 * n_kept**0.5, 16, 1024)
         batch_size = min(int(self._given("batch_size", batch_size)), n_kept)
-        n_steps = self._steps * n_kept**0.5
+        n_steps = 32 * n_kept**0.36  # 28 epochs of 400 sales, 12 of 200,000.
         epochs = np.clip(round(n_steps / math.ceil(n_kept / batch_size)), 10, 100)
         schedule = self._given("schedule", "constant" if patience else "one_cycle")
         widest = max([128, *self._arguments_["hidden_layer_sizes"]])
