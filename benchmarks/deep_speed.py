@@ -124,7 +124,12 @@ def seconds(function, *arguments):
     return timeit.timeit(partial(function, *arguments), number=1)
 
 
-PARTS = {"skorch": against_skorch, "size": by_size, "row": one_row, "wide": wide_network}
+PARTS = {
+    "skorch": against_skorch,
+    "size": by_size,
+    "row": one_row,
+    "wide": wide_network,
+}
 
 
 def main():

@@ -68,7 +68,7 @@ class Convolutions(nn.Module):
         """Convolve (members, channels, steps, batch) along its steps."""
         # Padded to one width, all branches of all members are a single call.
         branches = [
-            functional.pad(w, (self.reach - width // 2, self.reach - (width - 1) // 2))
+            functional.pad(w, (self.reach - (width - 1) // 2, self.reach - width // 2))
             for w in self.weight
             for width in w.shape[-1:]
         ]

@@ -29,6 +29,7 @@ _MAX_WEIGHTS = 200_000_000
 _PREDICT_ROWS = 256
 _PATIENCE = 20
 _DIVERGED = 1e12  # A constant would score about 1.
+_WILD = 1e4  # Sound weights stay under about 100.
 _CONTROLLER_SHARE, _CONTROLLER_ROWS = 0.03, 1000
 _FREQUENCY, _MAP_FREQUENCY = 0.3, 4.0
 
@@ -88,6 +89,7 @@ class DeepRegressor(BaseHouseRegressor):
         # Members are nearly free while a step's time goes to dispatch.
         return int(np.clip(1.5e6 // (n_weights * n_sales**0.5), 1, 4))
 
+    @torch.inference_mode(False)  # This also undoes a caller's no_grad.
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
@@ -103,6 +105,10 @@ class DeepRegressor(BaseHouseRegressor):
         self.learning_rate_ = plan.learning_rate
         progress.start(plan.max_iter)
         self._follow(module, train(module, sales, plan, rng, generator), plan, progress)
+
+    def _learn_sales(self, X: Any, prices: np.ndarray, weight: np.ndarray) -> Sales:
+        resolve_device(self.device)  # Reading a large table first would delay the news.
+        return super()._learn_sales(X, prices, weight)
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
         # In float32 a row's last digits would depend on the rest of its batch.
@@ -218,15 +224,16 @@ class DeepRegressor(BaseHouseRegressor):
         self, module: nn.Module, epoch: dict[str, float], plan: Plan
     ) -> None:
         loss = epoch["train_loss"] + epoch.get("valid_loss", 0)
-        if not all(weights.isfinite().all() for weights in module.parameters()):
-            loss = math.nan
-        if loss < _DIVERGED:
+        # No loss has yet seen the weights that the epoch's last step left.
+        if loss < _DIVERGED and all(
+            w.abs().max() < _WILD for w in module.parameters() if w.numel()
+        ):
             return
         cause = f"learning_rate={plan.learning_rate:g} is probably too high"
         if self.encoder == "passthrough":
             cause += ', or encoder="passthrough" was given unscaled columns'
         raise ValueError(
-            f"Training diverged in epoch {len(self.loss_curve_) + 1}, to a loss of "
+            f"Training diverged in epoch {len(self.loss_curve_) + 1}, at a loss of "
             f"{loss:.3g}: {cause}.".replace("of nan", "of NaN")
         )
 

@@ -148,8 +148,7 @@ def train(
         **{f"optimizer__{name}": value for name, value in settings.items()},
     ).initialize()
     while True:
-        with torch.enable_grad():
-            net.fit_loop(kept, epochs=1)  # `fit` would swallow Ctrl-C.
+        net.fit_loop(kept, epochs=1)  # `fit` would swallow Ctrl-C.
         epoch = net.history[-1]
         batches = epoch.pop("batches")
         for name in "train_loss", "valid_loss":
