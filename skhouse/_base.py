@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.callback import CallbackSupportMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -137,6 +138,12 @@ class BaseHouseRegressor(
                 for homes in self._read_homes(check_table(self, X, reset=False))
             ]
         )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the R² of the prices predicted for `X`; `y` is read as in `fit`."""
+        estimate = self.predict(X)
+        prices = check_prices(y, len(estimate))
+        return r2_score(prices, estimate, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -4,6 +4,7 @@ Nothing past this module knows which library, or which of its dtypes, held the t
 """
 
 import datetime
+import re
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64("1970-01-01")
+_THREE_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 class Cells(NamedTuple):
@@ -32,6 +34,11 @@ class Cells(NamedTuple):
     def per_row(self, per_label: Any) -> np.ndarray:
         """Spread one float per label over the rows; missing cells become NaN."""
         return np.append(np.asarray(per_label, dtype=float), np.nan)[self.codes]
+
+    def per_label(self, per_row: np.ndarray | None) -> np.ndarray:
+        """Sum one float per row, or count the rows, by label."""
+        assert self.codes is not None
+        return np.bincount(self.codes + 1, per_row, len(self.values) + 1)[1:]
 
 
 def is_frame(X: Any) -> bool:
@@ -85,6 +92,11 @@ def split_columns(X: Any) -> list[Cells]:
         else _from_numpy(_flat(column))
         for column in nw.from_native(X, eager_only=True).iter_columns()
     ]
+
+
+def one_column(values: np.ndarray) -> Cells:
+    """Return a 1-D array as a column."""
+    return _from_numpy(values)
 
 
 def as_labels(cells: Cells) -> Cells:
@@ -163,5 +175,7 @@ def _label(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace").strip()
     if isinstance(value, Real) and not isinstance(value, int | np.integer):
-        return repr(float(value)).removesuffix(".0")
+        label = repr(float(value)).removesuffix(".0")
+        # A true number among text must not pass for grouped thousands.
+        return label + "0" if _THREE_DECIMALS.fullmatch(label) else label
     return str(value)

@@ -1,75 +1,145 @@
 """Read dates out of text and numbers, as days since 1970."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
 
 from skhouse.preprocessing._cells import days_since_1970
+from skhouse.preprocessing._spellings import MONTHS
 
 ISO = "ISO8601"
 DAYS_PER_YEAR = 365.25
 
+_DAY_FIRST, _MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+_LONGEST = 60
+_SERIAL_OF_1970 = 25569  # Spreadsheets count days from the end of 1899.
+
 _CLOCK = re.compile(
-    r"(?<=[0-9])[T ]([0-9]{1,2}:[0-9]{2}[0-9:.]*+|[0-9]{6})"
-    r" ?([AP]M)? ?(Z|UTC|[-+][0-9:]{2,5})?$"
+    r"(?<=[0-9])(?:t|,? )([0-9]{1,2}:[0-9]{2}[0-9:.]*+|[0-9]{6})"
+    r" ?([ap]\.?m\.?)? ?(z|utc|gmt)? ?([-+][0-9:]{2,5})?$"
 )
-_ISO_SHAPE = re.compile(r"[0-9]{4}(?:[-/][0-9]{1,2}){1,2}|[0-9]{8}")
-_FORMATS_BY_SHAPE = {
-    _ISO_SHAPE: [ISO],
-    re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{4}"): ["%d|%m|%Y", "%m|%d|%Y"],
-    re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2}"): ["%d|%m|%y", "%m|%d|%y"],
-}
+_YEAR_FIRST = re.compile(
+    r"([12][0-9]{3}) ?[-/.年년] ?([0-9]{1,2})"
+    r"(?: ?[-/.月월] ?([0-9]{1,2}) ?[.日일]?|[月월])?"
+    r"|([12][0-9]{3})([0-9]{2})([0-9]{2})"
+)
+_YEAR_LAST = re.compile(
+    r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([12][0-9]{3}|[0-9]{2})\.?"
+)
+_MONTH_AND_YEAR = re.compile(r"([0-9]{1,2})[-/]([12][0-9]{3})")
+_QUARTER = re.compile(r"([12][0-9]{3})[- ]?q([1-4])|q([1-4])[-/ ]?([12][0-9]{3})")
+_FILLER = re.compile(
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=[0-9])(?:st|nd|rd|th|er)\b|\b(?:of|de)\b"
+)
 
 
 def date_format(name: str, labels: list[str], dayfirst: bool | None) -> str | None:
     """Return the one format that reads a whole column, or None if it is no date."""
-    days = [_CLOCK.sub("", label[:40]) for label in sorted(labels)]
-    shown = days[len(days) // 2]
-    formats = [
-        form.replace("|", match[1]) if "|" in form else form
-        for shape, forms in _FORMATS_BY_SHAPE.items()
-        if (match := shape.fullmatch(shown))
-        for form in forms
-    ]
-    if not formats:
+    sample = sorted(labels)[:: 1 + len(labels) // 20]
+    if sum(bool(_respell(label)) for label in sample) < 0.5 * len(sample):
         return None
-    readings = [_parse(days, form) for form in formats]
-    shares = [np.isfinite(reading).mean() for reading in readings]
-    if max(shares) < 0.9:
+    days = [_respell(label) for label in labels]
+    iso, by_day, by_month = (_parse(days, f) for f in (ISO, _DAY_FIRST, _MONTH_FIRST))
+    unread = np.isnan(np.fmax(iso, np.fmax(by_day, by_month))).sum()
+    if unread > max(0.1 * len(days), len(days) > 3):
         return None
-    if len(formats) == 1 or shares[0] != shares[1]:
-        return formats[int(np.argmax(shares))]
-    if dayfirst is None and not np.array_equal(readings[0], readings[1], True):
+    only_day = np.count_nonzero(np.isfinite(by_day) & np.isnan(by_month))
+    only_month = np.count_nonzero(np.isfinite(by_month) & np.isnan(by_day))
+    if max(only_day, only_month) > 10 * min(only_day, only_month):
+        return _DAY_FIRST if only_day > only_month else _MONTH_FIRST
+    if dayfirst is not None:
+        return _DAY_FIRST if dayfirst else _MONTH_FIRST
+    fix = "Say which with dayfirst=True or False, in TableEncoder or read_sales."
+    if only_day:
         raise ValueError(
-            f"Every date in column {name!r}, such as {shown!r}, reads both day-first "
-            "and month-first. Say which with TableEncoder(dayfirst=True) or False."
+            f"Column {name!r} mixes day-first and month-first dates, such as "
+            f"{labels[np.argmax(np.isfinite(by_day) & np.isnan(by_month))]!r} and "
+            f"{labels[np.argmax(np.isfinite(by_month) & np.isnan(by_day))]!r}. {fix}"
         )
-    return formats[0 if dayfirst else 1]
+    if (differs := np.abs(by_day - by_month) > 0).any():
+        raise ValueError(
+            f"Every date in column {name!r}, such as {labels[differs.argmax()]!r}, "
+            f"reads both day-first and month-first. {fix}"
+        )
+    return ISO
 
 
 def dates_from_text(labels: list[str], form: str) -> np.ndarray:
-    """Read dates in the column's own format or in ISO's; NaN where neither fits."""
-    days = [_CLOCK.sub("", label[:40]) for label in labels]
+    """Read dates in the column's own format or in a plain one; else NaN."""
+    days = [_respell(label) for label in labels]
     dates = _parse(days, ISO)
-    return dates if form == ISO else np.fmax(dates, _parse(days, form))
+    if not any("/" in day for day in days):
+        return dates
+    if form != ISO:
+        return np.fmax(dates, _parse(days, form))
+    by_day, by_month = _parse(days, _DAY_FIRST), _parse(days, _MONTH_FIRST)
+    plain = np.where(np.abs(by_day - by_month) > 0, np.nan, np.fmax(by_day, by_month))
+    return np.fmax(dates, plain)
 
 
 def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
-    """Read years (2014, 2014.75), months (201410) and days (20141013); else NaN."""
+    """Read 2014.75, 201410, 20141013, spreadsheet serials and Unix times; else NaN."""
     stamp = np.where((numbers >= 1e5) & (numbers < 3e5), numbers * 100 + 1, numbers)
     is_stamp = (stamp >= 1e7) & (stamp < 3e7)
-    is_year = (numbers >= 1000) & (numbers < 3000)
-    days = np.where(is_year, (numbers - 1970) * DAYS_PER_YEAR, np.nan)
-    days[is_stamp] = days_since_1970(
-        pd.to_datetime(
-            stamp[is_stamp].astype(int).astype(str), format="%Y%m%d", errors="coerce"
-        )
+    days = np.select(
+        [
+            (numbers >= low) & (numbers < high)
+            for low, high in ((1e3, 3e3), (1e4, 7e4), (1e8, 4e9), (1e11, 4e12))
+        ],
+        [
+            (numbers - 1970) * DAYS_PER_YEAR,
+            numbers - _SERIAL_OF_1970,
+            numbers / 86_400,
+            numbers / 86_400_000,
+        ],
+        np.nan,
     )
+    if is_stamp.any():
+        stamps = stamp[is_stamp].astype(int).astype(str)
+        days[is_stamp] = days_since_1970(
+            pd.to_datetime(stamps, format="%Y%m%d", errors="coerce")
+        )
     return days
 
 
+def _respell(label: str) -> str:
+    """Return year-month-day, or a/b/year where the order is open, or nothing."""
+    if len(label) > _LONGEST:
+        return ""
+    text = _CLOCK.sub("", unicodedata.normalize("NFKC", label).casefold())
+    if match := _YEAR_FIRST.fullmatch(text):
+        if match[1] and not match[3] and text[4] == ".":  # 2014.5 is a number.
+            return ""
+        return "-".join([*filter(None, match.groups()), "1"][:3])
+    if match := _YEAR_LAST.fullmatch(text):
+        return f"{match[1]}/{match[3]}/{_full_year(match[4])}"
+    if match := _MONTH_AND_YEAR.fullmatch(text):
+        return f"{match[2]}-{match[1]}-1"
+    if match := _QUARTER.fullmatch(text):
+        return f"{match[1] or match[4]}-{3 * int(match[2] or match[3]) - 2}-1"
+    return _with_month_name(text)
+
+
+def _with_month_name(text: str) -> str:
+    text = _FILLER.sub(" ", text)
+    names, numbers = re.findall(r"[^\W\d]+", text), re.findall("[0-9]+", text)
+    if len(names) != 1 or names[0] not in MONTHS or len(numbers) not in (1, 2):
+        return ""
+    if len(numbers[0]) == 4:
+        numbers.reverse()
+    day, year = ["1", *numbers][-2:]
+    # Spreadsheets write October 2014 as Oct-14, but "14 Oct" has no year.
+    if len(year) != 4 and (len(year) != 2 or (len(numbers) == 1 and text[3:4] != "-")):
+        return ""
+    return f"{_full_year(year)}-{MONTHS[names[0]]}-{day}"
+
+
+def _full_year(year: str) -> str:
+    return year if len(year) == 4 else ("20" if year < "50" else "19") + year
+
+
 def _parse(days: list[str], form: str) -> np.ndarray:
-    if form == ISO:  # pandas would also take "today" and a bare "2014".
-        days = [day if _ISO_SHAPE.fullmatch(day) else "" for day in days]
+    form = "%Y-%m-%d" if form == ISO else form
     return days_since_1970(pd.to_datetime(days, format=form, errors="coerce"))

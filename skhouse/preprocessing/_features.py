@@ -124,7 +124,7 @@ def _category(
         Feature(
             rule="level",
             column=j,
-            suffix=f"_{label or 'missing'}",
+            suffix=f"_{reading['spellings'].get(label, label) or 'missing'}",
             source=j,
             constant=level,
         )

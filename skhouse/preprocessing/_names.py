@@ -5,6 +5,15 @@ import re
 from skhouse.preprocessing._cells import column_position
 
 _CODE = {"zip", "zipcode", "zip5", "postcode", "postal", "postalcode", "plz", "pincode"}
+_CODE |= {"postleitzahl", "postinumero", "postnummer", "pocztowy", "cep", "kodepos"}
+_MONEY = {"price", "prices", "cost", "value", "amount", "rent", "tax", "fee"}
+_MONEY |= {"saleprice", "precio", "prix", "preis", "kaufpreis", "prezzo", "preço"}
+_MONEY |= {"preco", "prijs", "pris", "cena", "hinta", "harga", "fiyat", "цена"}
+_LABEL = {"block", "blk", "unit", "apartment", "apt", "flat", "lot", "door", "class"}
+_LABEL |= {"number", "no", "code", "id", "address", "street"}
+_YEAR = {"year", "yr", "built", "yearbuilt", "construction", "baujahr", "bouwjaar"}
+_YEAR |= {"año", "ano", "anno", "année", "annee", "rok", "rakennusvuosi", "tahun"}
+_DATE = {"date", "saledate", "solddate", "fecha", "datum", "tanggal"}
 _MEASURE = {
     "mean",
     "median",
@@ -31,6 +40,27 @@ def words(name: str) -> set[str]:
 def names_a_code(name: str) -> bool:
     said = words(name)
     return bool(said & _CODE) and not said & _MEASURE
+
+
+def names_money(name: str) -> bool:
+    return bool(words(name) & _MONEY) and not names_a_label(name)
+
+
+def names_a_label(name: str) -> bool:
+    said = words(name)
+    return bool(said & _LABEL) and not said & _MEASURE
+
+
+def names_a_year(name: str) -> bool:
+    return bool(words(name) & _YEAR) and not names_money(name)
+
+
+def names_a_date(name: str) -> bool:
+    return bool(words(name) & _DATE) and not names_money(name)
+
+
+def names_a_coordinate(name: str) -> bool:
+    return bool(words(name) & (_LATITUDE | _LONGITUDE))
 
 
 def choose_sale_date(date: str | int | None, kinds: dict[str, str]) -> str | None:

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from skhouse.preprocessing._cells import is_frame
+from skhouse.preprocessing._cells import is_frame, one_column
+from skhouse.preprocessing._reading import read_prices
 
 
-def check_prices(y: Any, n_rows: int) -> np.ndarray:
-    """Return the target as finite floats of shape (n_rows,)."""
+def check_prices(y: Any, n_rows: int, decimal: str | None = None) -> np.ndarray:
+    """Return the target, numbers or amounts in text, as n_rows finite floats."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     cells = column_or_1d(y.to_numpy() if is_frame(y) else y, warn=True)
@@ -21,12 +21,7 @@ def check_prices(y: Any, n_rows: int) -> np.ndarray:
         )
     if cells.dtype.kind in "mM":
         raise ValueError("y must hold prices, but it holds dates or durations.")
-    if cells.dtype == object:
-        cells = np.where(pd.isna(cells), np.nan, cells)
-    try:
-        prices = cells.astype(float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"y must hold prices as numbers: {error}.") from error
+    prices = read_prices(one_column(cells), decimal)
     for is_bad, cause in (np.isnan, "missing (NaN)"), (np.isinf, "infinite"):
         if (bad := np.flatnonzero(is_bad(prices))).size:
             raise ValueError(

@@ -6,22 +6,40 @@ from collections.abc import Iterable
 from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
 
-from skhouse.preprocessing._cells import Cells, as_labels, split_columns
+from skhouse.preprocessing._cells import (
+    Cells,
+    as_labels,
+    column_position,
+    split_columns,
+)
 from skhouse.preprocessing._dates import (
     ISO,
     date_format,
     dates_from_numbers,
     dates_from_text,
 )
-from skhouse.preprocessing._names import names_a_code
+from skhouse.preprocessing._names import (
+    names_a_code,
+    names_a_date,
+    names_a_year,
+    names_money,
+)
 from skhouse.preprocessing._numbers import (
+    UNDECIDED,
+    NumberFormat,
     answers,
     is_nothing,
     is_zero_padded,
     leading_numbers,
+    number_format,
+    numbers_from_text,
+    plain_format,
     plain_numbers,
+    settle_decimals,
 )
+from skhouse.preprocessing._spellings import ANSWERS, PLAIN_ANSWERS, fold, says_nothing
 
 KINDS = ("number", "boolean", "category", "date", "ignored")
 
@@ -30,32 +48,79 @@ UNKNOWN_LEVEL = 0
 MISSING_LEVEL = 1
 FIRST_LEVEL = 2
 
+_MOST_NAMED_LEVELS = 200
+
 
 class Reading(TypedDict, total=False):
-    """How one column is read. The last three keys depend on its kind."""
+    """How one column is read. The keys after `kind` depend on it."""
 
     name: str
     kind: str
+    number_format: NumberFormat
+    zero_is_missing: bool
     date_format: str
-    levels: dict[str, int]
+    levels: dict[str, int]  # By folded label.
+    spellings: dict[str, str]  # How to show a folded label, where there are few.
     numbered: bool  # Its labels start with a number, which becomes a column too.
 
 
+def learn_readings(
+    names: list[str],
+    columns: list[Cells],
+    kinds: dict[Any, str] | None,
+    dayfirst: bool | None,
+    decimal: str | None,
+    weight: np.ndarray | None = None,
+    shown_decimal: str | None = None,
+) -> list[Reading]:
+    """Return how to read a table, whose columns settle each other's decimal mark."""
+    given: list[str | None] = [None] * len(names)
+    for column, kind in (kinds or {}).items():
+        if kind not in KINDS:
+            raise ValueError(f"kinds[{column!r}] is {kind!r}; choose from {KINDS}.")
+        given[column_position(column, names, "kinds")] = kind
+    readings = [
+        learn_reading(name, cells, kind, dayfirst, decimal, weight)
+        for name, cells, kind in zip(names, columns, given, strict=True)
+    ]
+    forms = [r["number_format"] for r in readings if "number_format" in r]
+    settle_decimals(forms, shown_decimal)
+    return readings
+
+
 def learn_reading(
-    name: str, cells: Cells, kind: str | None, dayfirst: bool | None
+    name: str,
+    cells: Cells,
+    kind: str | None,
+    dayfirst: bool | None,
+    decimal: str | None = None,
+    weight: np.ndarray | None = None,
 ) -> Reading:
     """Return how to read a column; its kind is inferred unless given."""
-    labels = [] if cells.codes is None else cells.values
-    stated = [label for label in labels if not is_nothing(label)]
-    kind = kind or _infer_kind(name, cells, stated, dayfirst)
-    reading = Reading(name=name, kind=kind)
-    if kind == "date":
-        reading["date_format"] = (stated and date_format(name, stated, dayfirst)) or ISO
-    if kind == "category":
-        levels = sorted(set(as_labels(cells).values) - {""})
-        reading["levels"] = _number_levels(levels)
-        reading["numbered"] = _is_numbered(name, levels)
+    if cells.codes is None:
+        reading = Reading(name=name, kind=kind or _kind_of_values(name, cells))
+        if reading["kind"] == "date":
+            reading["date_format"] = ISO
+        if reading["kind"] == "number" and decimal:
+            reading["number_format"] = plain_format(decimal)
+    else:
+        reading = _learn_labels(name, cells, kind, dayfirst, decimal, weight)
+    if reading["kind"] == "number" and names_a_year(name):
+        reading["zero_is_missing"] = _are_years(cells)
+    if reading["kind"] == "category":
+        labels = sorted(as_labels(cells).values, reverse=True)
+        spellings = dict(zip(map(level_key, labels), labels, strict=True))
+        spellings.pop("", None)
+        reading["levels"] = _number_levels(sorted(spellings))
+        reading["numbered"] = _is_numbered(name, list(spellings.values()))
+        reading["spellings"] = spellings if len(spellings) <= _MOST_NAMED_LEVELS else {}
     return reading
+
+
+def level_key(label: str) -> str:
+    """Return what a category's spellings share, or "" for a gap. None is a level."""
+    key = fold(label)
+    return "" if key != "none" and says_nothing(key) else key
 
 
 def forget_rare_levels(
@@ -76,6 +141,11 @@ def forget_rare_levels(
             column[:] = renumbered[codes]
             levels = itertools.compress(reading["levels"], kept[FIRST_LEVEL:])
             reading["levels"] = _number_levels(levels)
+            reading["spellings"] = {
+                key: label
+                for key, label in reading["spellings"].items()
+                if key in reading["levels"]
+            }
 
 
 def read_table(readings: list[Reading], columns: list[Cells]) -> np.ndarray:
@@ -122,30 +192,105 @@ def read_column(reading: Reading, cells: Cells) -> np.ndarray:
             f"Column {name!r} holds infinity in {np.isinf(values).sum()} of "
             f"{len(values)} rows. Put a number there, or NaN if it is not known."
         )
+    if reading.get("zero_is_missing"):
+        return np.where(values == 0, np.nan, values)
     return np.floor(values) if kind == "date" else values
 
 
-def _infer_kind(
-    name: str, cells: Cells, stated: list[str], dayfirst: bool | None
-) -> str:
+def read_prices(cells: Cells, decimal: str | None) -> np.ndarray:
+    """Return a target's floats, NaN for a gap; refuse a cell that is no amount."""
     if cells.codes is None:
-        known = cells.values[cells.values == cells.values]
-        if known.size == 0:
-            return "ignored"
-        is_code = cells.storage == "number" and names_a_code(name)
-        return (
-            "category" if is_code and (known == known.round()).all() else cells.storage
+        return cells.values.astype(float)
+    form = learn_reading("price", cells, "number", None, decimal)["number_format"]
+    settle_decimals([form])
+    if form["decimal"] == UNDECIDED:
+        raise ValueError(
+            f"y is ambiguous: in prices such as {form['example']!r}, the mark may "
+            "group thousands or start the decimals. Pass numbers, as read_sales gives "
+            'them with decimal="." or decimal=",".'
         )
+    prices = numbers_from_text("y", cells.values, form)
+    if unread := _unread(cells, prices):
+        raise ValueError(
+            f"y must hold prices, but {_count_cells(cells, unread)}, are no amounts in "
+            "the currency of the rest. Correct or drop those rows."
+        )
+    return cells.per_row(prices)
+
+
+def _kind_of_values(name: str, cells: Cells) -> str:
+    known = cells.values[cells.values == cells.values]
+    if known.size == 0:
+        return "ignored"
+    if cells.storage != "number":
+        return cells.storage
+    if names_a_code(name) and (known == known.round()).all():
+        return "category"
+    return "date" if names_a_date(name) and _are_stamps(known) else "number"
+
+
+def _learn_labels(
+    name: str,
+    cells: Cells,
+    kind: str | None,
+    dayfirst: bool | None,
+    decimal: str | None,
+    weight: np.ndarray | None,
+) -> Reading:
+    is_stated = [not is_nothing(label) for label in cells.values]
+    stated = list(itertools.compress(cells.values, is_stated))
+    kind = kind or _evident_kind(name, cells, stated)
+    if kind in (None, "date"):
+        numbered = kind is None and stated[0].isdigit() and "".join(stated).isdigit()
+        form = stated and not numbered and date_format(name, stated, dayfirst)
+        if form or kind:
+            return Reading(name=name, kind="date", date_format=form or ISO)
+    if kind in (None, "number"):
+        # Labels that differ in their padding alone are one label.
+        codes, distinct = pd.factorize(np.array(stated, dtype=object))
+        rows = np.bincount(codes, cells.per_label(weight)[is_stated], len(distinct))
+        if numbers := number_format(name, list(distinct), rows, decimal, bool(kind)):
+            return Reading(name=name, kind="number", number_format=numbers)
+    return Reading(name=name, kind=kind or "category")
+
+
+def _evident_kind(name: str, cells: Cells, stated: list[str]) -> str | None:
     if not stated:
         return "ignored"
-    if cells.storage == "category":
+    if cells.storage == "category" or names_a_code(name):
         return "category"
-    if len(stated) <= 12 and not np.isnan(answers(stated)).any():
+    if len(stated) <= 24 and _are_answers(stated):
         return "boolean"
-    if np.isnan(plain_numbers(stated)).mean() <= 0.02:
-        is_code = names_a_code(name) or any(map(is_zero_padded, stated))
-        return "category" if is_code else "number"
-    return "date" if date_format(name, stated, dayfirst) else "category"
+    if names_a_date(name) and _are_stamps(plain_numbers(stated)):
+        return "date"
+    # A float would lose the zeros of one code, and the last digits of a long one.
+    doubtful = [label for label in stated if label[0] == "0" or 15 < len(label) < 40]
+    is_code = any(label != "0" and label.isdigit() for label in doubtful)
+    return "category" if is_code and not names_money(name) else None
+
+
+def _are_answers(labels: list[str]) -> bool:
+    words = [label for label in labels if label not in ("0", "1")]
+    said = answers(words)
+    # Alone, an F may be an energy class.
+    is_plain = np.ptp(said) == 1 if words else False
+    return is_plain or (
+        bool(words) and np.isfinite(answers(words, PLAIN_ANSWERS)).all()
+    )
+
+
+def _are_stamps(numbers: np.ndarray) -> bool:
+    """Return whether numbers are days. A column of years stays a number."""
+    numbers = numbers[numbers != 0].astype(float)
+    if not numbers.size or not (numbers >= 2e4).all():
+        return False
+    return bool(np.isfinite(dates_from_numbers(np.unique(numbers))).all())
+
+
+def _are_years(cells: Cells) -> bool:
+    values = cells.values if cells.codes is None else plain_numbers(cells.values)
+    given = np.unique(values[values > 0])
+    return bool(given.size and 1500 < np.median(given) < 2100)
 
 
 def _number_levels(levels: Iterable[str]) -> dict[str, int]:
@@ -165,29 +310,46 @@ def _read_levels(reading: Reading, labels: Cells, were_numbers: bool) -> np.ndar
         padded = filter(is_zero_padded, levels)
         levels = {level.lstrip("0") or "0": levels[level] for level in padded} | levels
     found = [
-        levels.get(label, UNKNOWN_LEVEL if label else MISSING_LEVEL)
-        for label in labels.values
+        levels.get(key, UNKNOWN_LEVEL if key else MISSING_LEVEL)
+        for key in map(level_key, labels.values)
     ]
     return np.array([*found, MISSING_LEVEL])[labels.codes]
 
 
 def _read_labels(reading: Reading, cells: Cells) -> np.ndarray:
-    labels, kind = cells.values, reading["kind"]
-    values = plain_numbers(labels)
+    name, labels, kind = reading["name"], cells.values, reading["kind"]
     if kind == "date":
-        from_text = dates_from_text(labels, reading["date_format"])
-        values = np.fmax(from_text, dates_from_numbers(values))
+        values = dates_from_text(labels, reading["date_format"])
     else:
-        values = np.fmax(values, answers(labels))
-    unread = [i for i in np.flatnonzero(np.isnan(values)) if not is_nothing(labels[i])]
-    if unread:
-        assert cells.codes is not None
+        form = reading.get("number_format") or plain_format()
+        values = numbers_from_text(name, labels, form)
+    if (left := np.flatnonzero(np.isnan(values))).size:
+        rest = [labels[i] for i in left]
+        if kind == "date":
+            values[left] = dates_from_numbers(plain_numbers(rest))
+        else:
+            values[left] = answers(
+                rest, ANSWERS if kind == "boolean" else PLAIN_ANSWERS
+            )
+    if unread := _unread(cells, values):
         problem = (
-            f"Column {reading['name']!r} is read as a {kind}, but "
-            f"{np.isin(cells.codes, unread).sum()} of its {len(cells.codes)} cells, "
-            f"such as {labels[unread[0]][:40]!r}, are not one"
+            f"Column {name!r} is read as a {kind}, but {_count_cells(cells, unread)}, "
+            "are not one"
         )
         if np.isnan(values).all() and len(unread) > 1:
             raise ValueError(f"{problem}.")
         warnings.warn(f"{problem}; they count as missing.", stacklevel=2)
     return cells.per_row(values)
+
+
+def _unread(cells: Cells, values: np.ndarray) -> list[int]:
+    gaps = np.flatnonzero(np.isnan(values)).tolist()
+    return [label for label in gaps if not is_nothing(cells.values[label])]
+
+
+def _count_cells(cells: Cells, labels: list[int]) -> str:
+    assert cells.codes is not None
+    return (
+        f"{np.isin(cells.codes, labels).sum()} of its {len(cells.codes)} cells, such "
+        f"as {cells.values[labels[0]][:40]!r}"
+    )

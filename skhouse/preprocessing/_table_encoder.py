@@ -25,9 +25,8 @@ from skhouse.preprocessing._features import (
 from skhouse.preprocessing._names import coordinate_names
 from skhouse.preprocessing._prices import check_prices
 from skhouse.preprocessing._reading import (
-    KINDS,
     forget_rare_levels,
-    learn_reading,
+    learn_readings,
     read_table,
 )
 from skhouse.preprocessing._rows import Rows, check_weights, distinct_rows, take_rows
@@ -36,6 +35,7 @@ from skhouse.preprocessing._rows import Rows, check_weights, distinct_rows, take
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a sales table, as it is, into a matrix of finite numbers.
 
+    Cells are read as a person would: ``$178,000``, ``76,4 m²`` and ``13 Oct 2014``.
     Numbers keep their unit, booleans become 0 and 1, and dates become fractional
     years. A missing value becomes the column's median, and is marked in a column of
     its own if `fit` saw any. Given prices, each category and the location become
@@ -56,6 +56,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     dayfirst : bool, default=None
         Settles a column of text in which every date reads both ways, as 03/04/2020
         does. By default such a column raises an error.
+    decimal : {".", ","}, default=None
+        The decimal mark of cells that read both ways, as 1.250 does. By default the
+        table's other cells show it, and an error is raised where they do not.
 
     Attributes
     ----------
@@ -94,6 +97,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             Interval(Integral, 0, None, closed="left"),
         ],
         "dayfirst": ["boolean", None],
+        "decimal": [StrOptions({".", ","}), None],
     }
 
     def __init__(
@@ -103,11 +107,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         coordinates: Any = "auto",
         max_one_hot: int | str = "auto",
         dayfirst: bool | None = None,
+        decimal: str | None = None,
     ) -> None:
         self.kinds = kinds
         self.coordinates = coordinates
         self.max_one_hot = max_one_hot
         self.dayfirst = dayfirst
+        self.decimal = decimal
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn how to read the table `X` and, given its prices `y`, the effects."""
@@ -152,7 +158,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         read and their cross-fitted features; with `any_order`, the same ones for
         any order of the rows."""
         X = check_table(self, X, reset=True)
-        prices = None if y is None else check_prices(y, len(X))
+        prices = None if y is None else check_prices(y, len(X), self.decimal)
         weight = check_weights(sample_weight, len(X))
         counted = weight > 0
         if not counted.all():
@@ -160,11 +166,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             prices = None if prices is None else prices[counted]
 
         names, columns = column_names(self), split_columns(X)
-        kinds = self._given_kinds(names)
-        self._readings_ = [
-            learn_reading(name, cells, kind, self.dayfirst)
-            for name, cells, kind in zip(names, columns, kinds, strict=True)
-        ]
+        self._readings_ = learn_readings(
+            names, columns, self.kinds, self.dayfirst, self.decimal, weight
+        )
         self.coordinates_ = self._find_coordinates(names)
         values = read_table(self._readings_, columns)
         rows = distinct_rows(values, prices, weight)
@@ -189,14 +193,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _encode(self, values: np.ndarray) -> np.ndarray:
         return make_features(self._features_, values)
-
-    def _given_kinds(self, names: list[str]) -> list[str | None]:
-        kinds: list[str | None] = [None] * len(names)
-        for column, kind in (self.kinds or {}).items():
-            if kind not in KINDS:
-                raise ValueError(f"kinds[{column!r}] is {kind!r}; choose from {KINDS}.")
-            kinds[column_position(column, names, "kinds")] = kind
-        return kinds
 
     def _find_coordinates(self, names: list[str]) -> tuple[str, str] | None:
         numbers = [

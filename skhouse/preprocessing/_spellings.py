@@ -1,0 +1,136 @@
+"""The words and signs that people write in and around numbers and dates."""
+
+# ruff: noqa: RUF001  (Other alphabets are meant.)
+
+import re
+import unicodedata
+
+
+def _meanings(spellings: dict) -> dict:
+    return {word: key for key, words in spellings.items() for word in words.split()}
+
+
+_NOTHING = {"", "?", "na", "n/a", "n.a", "#n/a", "#na", "<na>", "nan", "nat", "null"}
+_NOTHING |= {"none", "nil", "missing", "unknown", "notavailable", "notapplicable"}
+_NOTHING |= {"n/d", "n.d", "k.a", "s/d", "\\n", "(blank)", "tbd", "tba"}
+_NOTHING |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
+_DASH_ALONE = re.compile(r"[$€£]?[-\u2013\u2014\u2212_.]+[$€£]?")
+_SPACED_DIGITS = re.compile(r"([0-9]) (?=[0-9])")
+_WHOLE = re.compile(r"([0-9]++)\.0++")
+
+PLAIN_ANSWERS = _meanings({1.0: "true yes y", 0.0: "false no n"})
+ANSWERS = PLAIN_ANSWERS | _meanings(
+    {
+        1.0: "t on ja oui si sí sì sim tak kyllä ya ada evet ano да wahr vrai "
+        "verdadero 是 有",
+        0.0: "f off nein nee nej nei non não nao nie ei tidak tidakada hayır ne нет "
+        "falsch faux falso 否 无 無",
+    }
+)
+
+CURRENCIES = _meanings(
+    {
+        "$": "$ us$ usd dollar dollars s$ sgd a$ au$ aud c$ ca$ cad nz$ nzd hk$ hkd "
+        "nt$ twd mx$ mxn cop clp ars peso pesos",
+        "€": "€ eur euro euros",
+        "£": "£ gbp pound pounds",
+        "¥": "¥ jpy cny rmb yen yuan 円 元",
+        "₹": "₹ inr rs pkr lkr rupees",
+        "₩": "₩ krw won 원",
+        "₽": "₽ rub руб",
+        "₺": "₺ try tl",
+        "₫": "₫ vnd đ",
+        "₪": "₪ ils nis",
+        "₱": "₱ php",
+        "฿": "฿ thb baht",
+        "₦": "₦ ngn",
+        "₴": "₴ uah грн",
+        "r$": "r$ brl",
+        "rp": "rp idr",
+        "rm": "rm myr",
+        "zł": "zł zl pln",
+        "kr": "kr sek nok dkk isk",
+        "kč": "kč czk",
+        "chf": "chf fr sfr",
+        "lei": "lei ron",
+        "huf": "huf",
+        "zar": "zar",
+        "aed": "aed",
+        "sar": "sar",
+        "egp": "egp",
+        "kes": "kes ksh",
+    }
+)
+
+MULTIPLIERS = _meanings(
+    {
+        1e3: "k thousand tsd tys mil ribu rb тыс",
+        1e4: "万 萬 만",
+        1e5: "l lac lacs lakh lakhs",
+        1e6: "m mn mio mln mill million millions millionen millones juta jt triệu млн",
+        1e7: "cr crore crores",
+        1e8: "億 亿 억",
+        1e9: "b bn billion mrd miliar milyar tỷ",
+    }
+)
+
+# What each unit measures, and its size in that dimension's first unit.
+UNITS = _meanings(
+    {
+        ("area", 1.0): "m2 sqm sqmt mq qm mts2 м2 квм 平米 平方米 squaremeters "
+        "squaremetres",
+        ("area", 0.09290304): "ft2 sf sqft sqfeet squarefeet squarefoot",
+        ("area", 0.83612736): "sqyd sqyds sqyards squareyards",
+        ("area", 4046.8564224): "ac acre acres",
+        ("area", 1e4): "ha hectare hectares",
+        ("length", 1.0): "m meter meters metre metres",
+        ("length", 1e3): "km",
+        ("length", 0.3048): "ft feet",
+        ("length", 1609.344): "mi mile miles",
+        ("time", 1.0): "year years yr yrs año años jahr jahre an ans",
+        ("time", 1 / 12): "month months mo mos mth mths mes meses monat monate mois",
+        ("time", 7 / 365.25): "week weeks",
+        ("time", 1 / 365.25): "day days",
+        ("share", 1.0): "%",
+    }
+)
+
+# Words after a number that make it an address or a rank, not a count.
+NOT_UNITS = {"st", "nd", "rd", "th", "street", "road", "ave", "avenue", "broadway"}
+NOT_UNITS |= {"lane", "drive", "way", "place", "court", "main", "bis"}
+
+MONTHS = _meanings(
+    {
+        1: "jan january januar januari janv janvier ene enero janeiro gen gennaio",
+        2: "feb february februar februari févr février febrero fev fevereiro febbraio",
+        3: "mar march mär mrz märz mars marzo março maart mrt maret",
+        4: "apr april avr avril abr abril aprile",
+        5: "may mai mayo maio mag maggio mei maj",
+        6: "jun june juni juin junio junho giu giugno",
+        7: "jul july juli juil juillet julio julho lug luglio",
+        8: "aug august augustus août ago agosto agustus",
+        9: "sep sept september septembre septiembre set setembro settembre",
+        10: "oct october okt oktober octobre octubre out outubro ott ottobre",
+        11: "nov november novembre noviembre novembro",
+        12: "dec december dez dezember déc décembre dic diciembre dezembro dicembre "
+        "desember",
+    }
+)
+
+
+def fold(label: str) -> str:
+    """Return what is left of a label without its case, its spacing and a last dot."""
+    if label.isalnum() and label.isascii():
+        return label.lower()
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label)
+    if label[:1].isdigit() and (whole := _WHOLE.fullmatch(label)):
+        return whole[1]
+    folded = " ".join(label.casefold().split())
+    if _SPACED_DIGITS.search(folded):  # Flat 1 12 is not flat 11 2.
+        folded = _SPACED_DIGITS.sub("\\1\t", folded)
+    return folded.replace(" ", "").removesuffix(".")
+
+
+def says_nothing(folded: str) -> bool:
+    return folded in _NOTHING or _DASH_ALONE.fullmatch(folded) is not None
