@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skhouse import BPRegressor
 from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing._prices import check_prices
 
 NBSP, MINUS = "\u00a0", "\u2212"
 
@@ -291,3 +292,9 @@ def test_prices_may_be_text(sales, form):
 def test_a_price_is_never_guessed(y, message):
     with pytest.raises(ValueError, match=message):
         BPRegressor().fit([[1], [2]], y)
+
+
+def test_missing_prices_can_be_allowed():
+    with pytest.warns(UserWarning, match="such as 'ask'"):
+        prices = check_prices(["$5,000", " - ", "ask", None], 4, allow_missing=True)
+    assert_array_equal(prices, [5000, np.nan, np.nan, np.nan])

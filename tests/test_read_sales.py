@@ -81,7 +81,9 @@ def test_compression_and_a_given_encoding(read):
 def test_the_fullest_sheet_of_a_workbook_is_read(tmp_path):
     path = tmp_path / "sales.XLSX"
     with pd.ExcelWriter(path, engine="openpyxl") as book:
-        pd.DataFrame({"note": ["none"]}).to_excel(book, sheet_name="notes", index=False)
+        pd.DataFrame({"note": ["draft"]}).to_excel(
+            book, sheet_name="notes", index=False
+        )
         EXPECTED.to_excel(book, sheet_name="sales", index=False, startrow=2, startcol=1)
         book.sheets["sales"]["A1"] = "Sales in 2017"
         book.sheets["sales"]["C4"] = "$178,000"

@@ -88,12 +88,15 @@ def read_sales(
     else:
         names, columns, shown = read_text(path, header, encoding, decimal)
     names, columns = _keep_sales(path, names, columns)
-    readings = learn_readings(names, columns, kinds, dayfirst, decimal, None, shown)
+    try:
+        readings = learn_readings(names, columns, kinds, dayfirst, decimal, None, shown)
+        typed = {
+            reading["name"]: _typed(reading, cells)
+            for reading, cells in zip(readings, columns, strict=True)
+        }
+    except ValueError as error:  # The fix that it names is an argument here too.
+        raise ValueError(str(error).replace("TableEncoder(", "read_sales(")) from None
     unwanted = [key for key, kind in (kinds or {}).items() if kind == "ignored"]
-    typed = {
-        reading["name"]: _typed(reading, cells)
-        for reading, cells in zip(readings, columns, strict=True)
-    }
     for key in unwanted:
         typed.pop(key if isinstance(key, str) else names[key], None)
     return pd.DataFrame(typed, copy=False)

@@ -51,7 +51,7 @@ def date_format(name: str, labels: list[str], dayfirst: bool | None) -> str | No
         return _DAY_FIRST if only_day > only_month else _MONTH_FIRST
     if dayfirst is not None:
         return _DAY_FIRST if dayfirst else _MONTH_FIRST
-    fix = "Say which with dayfirst=True or False, in TableEncoder or read_sales."
+    fix = "Say which with TableEncoder(dayfirst=True) or False."
     if only_day:
         raise ValueError(
             f"Column {name!r} mixes day-first and month-first dates, such as "

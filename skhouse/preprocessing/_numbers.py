@@ -117,8 +117,8 @@ def numbers_from_text(name: str, labels: list[str], form: NumberFormat) -> np.nd
     if form["decimal"] == UNDECIDED:
         raise ValueError(
             f"Column {name!r} is ambiguous: in cells such as {form['example']!r}, the "
-            "mark may group thousands or start the decimals. Give the decimal mark as "
-            'decimal="." or decimal="," to TableEncoder or read_sales.'
+            "mark may group thousands or start the decimals. Give the decimal mark "
+            'with TableEncoder(decimal=".") or ",".'
         )
     if form["decimal"] != "," and _are_plain(labels):
         return np.array(labels, dtype=float)

@@ -9,7 +9,9 @@ from skhouse.preprocessing._cells import is_frame, one_column
 from skhouse.preprocessing._reading import read_prices
 
 
-def check_prices(y: Any, n_rows: int, decimal: str | None = None) -> np.ndarray:
+def check_prices(
+    y: Any, n_rows: int, decimal: str | None = None, allow_missing: bool = False
+) -> np.ndarray:
     """Return the target, numbers or amounts in text, as n_rows finite floats."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
@@ -21,8 +23,9 @@ def check_prices(y: Any, n_rows: int, decimal: str | None = None) -> np.ndarray:
         )
     if cells.dtype.kind in "mM":
         raise ValueError("y must hold prices, but it holds dates or durations.")
-    prices = read_prices(one_column(cells), decimal)
-    for is_bad, cause in (np.isnan, "missing (NaN)"), (np.isinf, "infinite"):
+    prices = read_prices(one_column(cells), decimal, allow_missing)
+    faults = [(np.isnan, "missing (NaN)"), (np.isinf, "infinite")]
+    for is_bad, cause in faults[allow_missing:]:
         if (bad := np.flatnonzero(is_bad(prices))).size:
             raise ValueError(
                 f"The price y is {cause} in {bad.size} of {n_rows} rows (first at "

@@ -197,8 +197,8 @@ def read_column(reading: Reading, cells: Cells) -> np.ndarray:
     return np.floor(values) if kind == "date" else values
 
 
-def read_prices(cells: Cells, decimal: str | None) -> np.ndarray:
-    """Return a target's floats, NaN for a gap; refuse a cell that is no amount."""
+def read_prices(cells: Cells, decimal: str | None, lenient: bool) -> np.ndarray:
+    """Return a target's floats, NaN for a gap and, if `lenient`, for words."""
     if cells.codes is None:
         return cells.values.astype(float)
     form = learn_reading("price", cells, "number", None, decimal)["number_format"]
@@ -209,11 +209,13 @@ def read_prices(cells: Cells, decimal: str | None) -> np.ndarray:
             "group thousands or start the decimals. Pass numbers, as read_sales gives "
             'them with decimal="." or decimal=",".'
         )
+    if lenient:
+        return _read_labels(Reading(name="y", kind="number", number_format=form), cells)
     prices = numbers_from_text("y", cells.values, form)
     if unread := _unread(cells, prices):
         raise ValueError(
-            f"y must hold prices, but {_count_cells(cells, unread)}, are no amounts in "
-            "the currency of the rest. Correct or drop those rows."
+            f"y must hold prices as numbers or as amounts in one currency, but "
+            f"{_count_cells(cells, unread)}, are neither. Correct or drop those rows."
         )
     return cells.per_row(prices)
 
