@@ -105,3 +105,8 @@ class BGRUCNNRegressor(DeepRegressor):
             "n_frequencies": int(self.n_frequencies),
             "frequency_scale": self._frequency_scales(n_features),
         }
+
+    def _automatic_steps(self, n_sales: int, n_features: int) -> float:
+        # On a wide table each step is dear, and the later ones only overfit.
+        share = min(1.0, (25 / n_features) ** 0.5)
+        return share * super()._automatic_steps(n_sales, n_features)

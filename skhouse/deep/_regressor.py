@@ -89,6 +89,9 @@ class DeepRegressor(BaseHouseRegressor):
         # Members are nearly free while a step's time goes to dispatch.
         return int(np.clip(1.5e6 // (n_weights * n_sales**0.5), 1, 4))
 
+    def _automatic_steps(self, n_sales: int, n_features: int) -> float:
+        return 32 * n_sales**0.36  # 28 epochs of 400 sales, 12 of 200,000.
+
     @torch.inference_mode(False)  # This also undoes a caller's no_grad.
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
@@ -169,7 +172,7 @@ class DeepRegressor(BaseHouseRegressor):
 
         batch_size = np.clip(2 * n_kept**0.5, 16, 1024)
         batch_size = min(int(self._given("batch_size", batch_size)), n_kept)
-        n_steps = 32 * n_kept**0.36  # 28 epochs of 400 sales, 12 of 200,000.
+        n_steps = self._automatic_steps(n_kept, self._arguments_["n_features"])
         epochs = np.clip(round(n_steps / math.ceil(n_kept / batch_size)), 10, 100)
         schedule = self._given("schedule", "constant" if patience else "one_cycle")
         widest = max([128, *self._arguments_["hidden_layer_sizes"]])
