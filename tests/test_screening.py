@@ -166,6 +166,9 @@ def test_equal_rows_are_duplicates_only_where_homes_can_be_told_apart(town):
     X, y = town
     twice = pd.concat([X, X], ignore_index=True), np.tile(y, 2)
     assert reasons(*twice) == dict.fromkeys(range(1200, 2400), "duplicate")
+    scraped = np.tile(np.arange(30), 4)
+    assert len(reasons(X.iloc[scraped].reset_index(drop=True), y[scraped])) == 90
+    assert reasons([["flat"], ["villa"]] * 50, [1e5, 3e5] * 50) == {}
     for deed in 2**60 + np.arange(2400), [f"deed {i}" for i in range(2400)]:
         assert "duplicate" not in reasons(twice[0].assign(deed=deed), twice[1]).values()
     assert "duplicate" not in reasons(X[["rooms", "type"]], y).values()
@@ -194,6 +197,16 @@ def test_an_unreadable_cell_is_warned_of_once(town):
     with pytest.warns(UserWarning, match="'size'") as caught:
         SaleScreener().fit(X, y)
     assert len(caught) == 1
+
+
+def test_prices_may_be_text(sales):
+    X, y = sales
+    text = y.map(" ${:,.0f} ".format)
+    text[:4] = [" -   ", "$0", " $10 ", None]
+    model = ScreenedRegressor(DummyRegressor()).fit(X, text)
+    assert_array_equal(model.screener_.report_["price"], [np.nan, 0, 10, np.nan])
+    assert model.predict(X)[0] == pytest.approx(y[4:].round().mean())
+    assert model.score(X[4:], text[4:]) == pytest.approx(0, abs=1e-9)
 
 
 # ScreenedRegressor

@@ -66,7 +66,7 @@ def rank_features(
     """
     encoder = TableEncoder() if encoder is None else clone(encoder)
     X = check_table(encoder, X, reset=True)
-    prices = check_prices(y, len(X))
+    prices = check_prices(y, len(X), encoder.decimal)
     if np.ptp(prices) == 0:
         raise ValueError(
             f"Columns cannot be ranked by one price: every y is {prices[0]:g}."

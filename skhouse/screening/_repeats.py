@@ -8,6 +8,7 @@ from scipy.special import pdtrc
 
 from skhouse.preprocessing._cells import Cells, split_columns
 from skhouse.preprocessing._rows import Rows, distinct_rows
+from skhouse.screening._far_prices import MIN_SALES
 
 
 class Deals(NamedTuple):
@@ -28,12 +29,13 @@ def distinct_sales(X: Any, prices: np.ndarray, weight: np.ndarray) -> Rows:
 def duplicates(rows: Rows) -> np.ndarray:
     """Mark each copy of an earlier row, if the table tells its homes apart.
 
-    It does not if many homes look alike yet differ in price, or if most rows are
-    copies: equal rows are then separate sales, or stand for weights.
+    It does not if many homes look alike yet differ in price, or if a handful of
+    rows repeat over and over: those describe kinds of home, and each copy is a sale.
     """
     copy = rows.first[rows.inverse] != np.arange(len(rows.inverse))
     n_homes = len(pd.unique(rows.key))
-    return copy & (n_homes >= 0.8 * len(rows.key) and copy.mean() <= 0.5)
+    are_kinds = n_homes < MIN_SALES and copy.mean() > 0.5
+    return copy & (n_homes >= 0.8 * len(rows.key) and not are_kinds)
 
 
 def find_deals(prices: np.ndarray, days: np.ndarray | None) -> Deals:

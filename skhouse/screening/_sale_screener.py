@@ -15,10 +15,10 @@ from skhouse._fitting import fit_method
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import check_table, column_names, column_position
 from skhouse.preprocessing._names import choose_sale_date
+from skhouse.preprocessing._prices import check_prices
 from skhouse.preprocessing._rows import check_weights, take_rows
 from skhouse.preprocessing._scaling import fit_scaling, scale
 from skhouse.screening._far_prices import appraise
-from skhouse.screening._prices import read_prices
 from skhouse.screening._repeats import (
     bulk_sales,
     distinct_sales,
@@ -150,7 +150,7 @@ class SaleScreener(BaseEstimator):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return which rows are market sales, and every row's price as a number."""
         X = check_table(self, X, reset=True)
-        prices = read_prices(y, len(X))
+        prices = self._read_prices(y, len(X))
         weight = check_weights(sample_weight, len(X))
         reason = np.where(np.isnan(prices), _MISSING, _KEPT)
         typical = np.full(len(X), np.nan)
@@ -214,6 +214,10 @@ class SaleScreener(BaseEstimator):
         reason = np.select([bulk, ~far, miss < 0], [_BULK, _KEPT, _LOW], _HIGH)
         typical = np.where(np.isinf(deviation), np.nan, target - miss)
         return reason, np.exp(typical) if are_prices else typical
+
+    def _read_prices(self, y: Any, n_rows: int) -> np.ndarray:
+        decimal = None if self.encoder is None else self.encoder.decimal
+        return check_prices(y, n_rows, decimal, allow_missing=True)
 
     def _new_encoder(self) -> TableEncoder:
         encoder = TableEncoder() if self.encoder is None else clone(self.encoder)

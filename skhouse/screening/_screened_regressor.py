@@ -15,7 +15,6 @@ from skhouse._fitting import fit_method
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import check_table
 from skhouse.preprocessing._rows import check_weights, take_rows
-from skhouse.screening._prices import read_prices
 from skhouse.screening._sale_screener import SaleScreener
 
 
@@ -104,7 +103,7 @@ class ScreenedRegressor(
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over all the sales that have a price, market sales or not."""
         estimates = self.predict(X)
-        prices = read_prices(y, len(estimates))
+        prices = self.screener_._read_prices(y, len(estimates))
         weight = check_weights(sample_weight, len(prices))
         known = ~np.isnan(prices)
         return r2_score(prices[known], estimates[known], sample_weight=weight[known])
