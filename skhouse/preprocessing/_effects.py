@@ -4,10 +4,10 @@ A level's plain mean price mostly repeats what the floor area already says. Its 
 in one ridge regression on all the columns is what the others do not say.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from skhouse.preprocessing._prices import looks_like_prices, plausible_sales
 from skhouse.preprocessing._reading import FIRST_LEVEL, UNKNOWN_LEVEL
@@ -24,20 +24,28 @@ def fit_effects(
     y: np.ndarray,
     weight: np.ndarray,
     fold: np.ndarray,
+    words: Sequence[csr_array] = (),
 ) -> list[np.ndarray]:
     """Return each group's effects, of shape (n_levels, N_FOLDS + 1).
 
     Column k has seen no price of fold k, not even through a mean or a bound. The
-    last column has seen them all. All columns are solved side by side.
+    last column has seen them all. All columns are solved side by side. The effects of
+    the columns of each matrix in `words` follow those of the groups.
     """
     target, weights = _fold_targets(y, weight, fold)  # (n, N_FOLDS + 1) each
     design = np.column_stack([numbers, np.ones(len(y))])
     ridge = np.diag(np.append(np.full(numbers.shape[1], _SLOPE_PRIOR), 1e-9))
     inverses = np.linalg.inv([(design.T * w) @ design + ridge for w in weights.T])
-    members, starts = _membership(groups)
+    members, starts = _membership(groups, len(y))
+    unknown = starts[:-1] + UNKNOWN_LEVEL
+    squares = present = members
+    if words:
+        members = hstack([members, *words], format="csr")
+        starts = np.append(starts, starts[-1] + np.cumsum([w.shape[1] for w in words]))
+        squares, present = members.power(2), members.sign()
     by_level = members.T
-    usable = by_level @ (weights > 0).astype(float) > 1
-    usable[starts[:-1] + UNKNOWN_LEVEL] = False
+    usable = present.T @ (weights > 0).astype(float) > 1
+    usable[unknown] = False
 
     def unexplained_by_level(values: np.ndarray) -> np.ndarray:
         """Sum, per level, what the numeric columns leave of `values`."""
@@ -49,10 +57,11 @@ def fit_effects(
     effects = _conjugate_gradients(
         lambda x: unexplained_by_level(members @ x) + _LEVEL_PRIOR * x,
         unexplained_by_level(target),
-        diagonal=by_level @ weights + _LEVEL_PRIOR,
+        diagonal=squares.T @ weights + _LEVEL_PRIOR,
     )
     tables = np.split(effects, starts[1:-1])
-    return [_anchored(*pair) for pair in zip(tables, groups, strict=True)]
+    tables[: len(groups)] = map(_anchored, tables, groups)
+    return tables
 
 
 def _anchored(table: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -82,12 +91,12 @@ def _fold_targets(
     return used * (target[:, None] - origin), used * weight[:, None]
 
 
-def _membership(groups: list[np.ndarray]) -> tuple[csr_array, np.ndarray]:
+def _membership(groups: list[np.ndarray], n_rows: int) -> tuple[csr_array, np.ndarray]:
     """Return the one-hot matrix of all groups, and the column at which each starts."""
     starts = np.cumsum([0] + [max(levels.max() + 1, FIRST_LEVEL) for levels in groups])
-    columns = (np.array(groups).T + starts[:-1]).ravel()
-    row_starts = np.arange(0, len(columns) + 1, len(groups))
-    shape = len(groups[0]), starts[-1]
+    columns = (np.array(groups, dtype=np.intp).T + starts[:-1]).ravel()
+    row_starts = np.arange(n_rows + 1) * len(groups)
+    shape = n_rows, starts[-1]
     return csr_array((np.ones(len(columns)), columns, row_starts), shape), starts
 
 

@@ -3,6 +3,7 @@
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from skhouse.preprocessing._dates import DAYS_PER_YEAR
 from skhouse.preprocessing._effects import fit_effects
@@ -14,8 +15,11 @@ from skhouse.preprocessing._reading import (
     Reading,
 )
 from skhouse.preprocessing._scaling import fit_scaling, medians, scale
+from skhouse.preprocessing._text import mean_of_worded, project
 
-Rule = Literal["number", "years", "missing", "level", "frequency", "effect", "location"]
+Rule = Literal[
+    "number", "years", "missing", "level", "frequency", "effect", "location", "words"
+]
 
 
 class Feature(TypedDict):
@@ -40,8 +44,12 @@ def fit_features(
     fold: np.ndarray,
     coordinates: list[int],
     max_one_hot: int,
-) -> tuple[list[Feature], np.ndarray]:
-    """Return the recipes, and the features of `values` with cross-fitted effects."""
+    words: dict[int, csr_array],
+) -> tuple[list[Feature], np.ndarray, np.ndarray]:
+    """Return the recipes, `values` with what its `words` give, and its features.
+
+    Effects are cross-fitted. Those of the words are added to `readings`.
+    """
     features: list[Feature] = []
     label_numbers = iter(range(len(readings), values.shape[1]))
     for j, reading in enumerate(readings):
@@ -54,17 +62,41 @@ def fit_features(
                     _filled("number", j, "_number", next(label_numbers), values)
                 )
         elif reading["kind"] != "ignored":
-            features.append(
-                _filled(
-                    "years" if reading["kind"] == "date" else "number", j, "", j, values
-                )
-            )
+            if reading["kind"] != "text":
+                rule: Rule = "years" if reading["kind"] == "date" else "number"
+                features.append(_filled(rule, j, "", j, values))
             if np.isnan(values[:, j]).any():
                 features.append(
                     Feature(rule="missing", column=j, suffix="_missing", source=j)
                 )
+        if j in words:
+            known = reading["words"]
+            topics = project(words[j], known["loadings"], known["centre"])
+            suffixes = [f"_topic_{k + 1}" for k in range(topics.shape[1])]
+            for place, suffix in enumerate(suffixes, values.shape[1]):
+                features.append(
+                    Feature(
+                        rule="number",
+                        column=j,
+                        suffix=suffix,
+                        source=place,
+                        constant=0.0,
+                    )
+                )
+            values = np.column_stack([values, topics])
+            if prices is not None:
+                features.append(
+                    Feature(
+                        rule="words",
+                        column=j,
+                        suffix="_words",
+                        source=values.shape[1],
+                        constant=0.0,
+                    )
+                )
+                values = np.column_stack([values, np.zeros(len(values))])
     if prices is None:
-        return features, make_features(features, values)
+        return features, values, make_features(features, values)
     if coordinates:
         grids = fit_grids(values[:, coordinates])
         features.append(
@@ -76,7 +108,8 @@ def fit_features(
                 grids=grids,
             )
         )
-    return features, _cross_fit(features, values, prices, weight, fold)
+    worded = [(readings[j], matrix) for j, matrix in words.items()]
+    return features, values, _cross_fit(features, values, prices, weight, fold, worded)
 
 
 def make_features(features: list[Feature], values: np.ndarray) -> np.ndarray:
@@ -145,6 +178,7 @@ def _cross_fit(
     prices: np.ndarray,
     weight: np.ndarray,
     fold: np.ndarray,
+    worded: list[tuple[Reading, csr_array]],
 ) -> np.ndarray:
     """Learn the effects; give each row those estimated without its fold."""
     groupings = {
@@ -152,20 +186,31 @@ def _cross_fit(
         for place, feature in enumerate(features)
         if feature["rule"] in ("effect", "location")
     }
-    plain = [place for place in range(len(features)) if place not in groupings]
+    of_words = [p for p, feature in enumerate(features) if feature["rule"] == "words"]
+    plain = [
+        p for p in range(len(features)) if p not in groupings and p not in of_words
+    ]
     numbers = make_features([features[place] for place in plain], values)
-    if not groupings:
+    if not groupings and not worded:
         return numbers
     encoded = np.zeros((len(features), len(values)))
     encoded[plain] = numbers.T
     groups = [levels for grouping in groupings.values() for levels in grouping]
     scaled = scale(fit_scaling(numbers), numbers)
-    effects = iter(fit_effects(scaled, groups, prices, weight, fold))
+    matrices = [matrix for _, matrix in worded]
+    effects = iter(fit_effects(scaled, groups, prices, weight, fold, matrices))
     for place, grouping in groupings.items():
         features[place]["tables"] = []
         for levels, table in zip(grouping, effects, strict=False):
             encoded[place] += table[levels, fold]
             features[place]["tables"].append(table[:, -1].copy())
+    for place, (reading, matrix), table in zip(of_words, worded, effects, strict=True):
+        centre = mean_of_worded(matrix, table)
+        encoded[place] = project(matrix, table, centre)[np.arange(len(fold)), fold]
+        values[:, features[place]["source"]] = encoded[place]
+        known = reading["words"]
+        known["loadings"] = np.column_stack([known["loadings"], table[:, -1]])
+        known["centre"] = np.append(known["centre"], centre[-1])
     return encoded.T
 
 

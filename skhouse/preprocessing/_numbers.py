@@ -9,6 +9,7 @@ import numpy as np
 from skhouse.preprocessing._amounts import LONGEST, Amount, is_money, parse_amount
 from skhouse.preprocessing._names import names_a_coordinate, names_a_label, names_money
 from skhouse.preprocessing._spellings import ANSWERS, UNITS, fold, says_nothing
+from skhouse.preprocessing._text import starts_with_price
 
 UNDECIDED = "?"
 
@@ -60,7 +61,7 @@ def plain_numbers(labels: list[str]) -> np.ndarray:
 
 def leading_numbers(labels: list[str]) -> np.ndarray:
     """Return the number that each label starts with: 4 for ``4 ROOM``."""
-    matches = map(_LEADING.match, labels)
+    matches = [not starts_with_price(s) and _LEADING.match(s) for s in labels]
     return np.array([float(match[0]) if match else np.nan for match in matches])
 
 

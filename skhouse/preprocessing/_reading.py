@@ -20,11 +20,14 @@ from skhouse.preprocessing._dates import (
     dates_from_numbers,
     dates_from_text,
 )
+from skhouse.preprocessing._kinds import (
+    are_years,
+    evident_kind,
+    is_numbered,
+    kind_of_values,
+)
 from skhouse.preprocessing._names import (
-    names_a_code,
-    names_a_date,
     names_a_year,
-    names_money,
 )
 from skhouse.preprocessing._numbers import (
     UNDECIDED,
@@ -40,8 +43,17 @@ from skhouse.preprocessing._numbers import (
     settle_decimals,
 )
 from skhouse.preprocessing._spellings import ANSWERS, PLAIN_ANSWERS, fold, says_nothing
+from skhouse.preprocessing._text import (
+    Bag,
+    Words,
+    are_text,
+    bag_of_words,
+    fingerprints,
+    project,
+    word_matrix,
+)
 
-KINDS = ("number", "boolean", "category", "date", "ignored")
+KINDS = ("number", "boolean", "category", "date", "text", "ignored")
 
 # A category's cell is read as its level's number from 2 up, or as one of these.
 UNKNOWN_LEVEL = 0
@@ -62,6 +74,7 @@ class Reading(TypedDict, total=False):
     levels: dict[str, int]  # By folded label.
     spellings: dict[str, str]  # How to show a folded label, where there are few.
     numbered: bool  # Its labels start with a number, which becomes a column too.
+    words: Words  # Of text, or of a category whose labels are too rare to learn.
 
 
 def learn_readings(
@@ -98,7 +111,7 @@ def learn_reading(
 ) -> Reading:
     """Return how to read a column; its kind is inferred unless given."""
     if cells.codes is None:
-        reading = Reading(name=name, kind=kind or _kind_of_values(name, cells))
+        reading = Reading(name=name, kind=kind or kind_of_values(name, cells))
         if reading["kind"] == "date":
             reading["date_format"] = ISO
         if reading["kind"] == "number" and decimal:
@@ -106,13 +119,13 @@ def learn_reading(
     else:
         reading = _learn_labels(name, cells, kind, dayfirst, decimal, weight)
     if reading["kind"] == "number" and names_a_year(name):
-        reading["zero_is_missing"] = _are_years(cells)
+        reading["zero_is_missing"] = are_years(cells)
     if reading["kind"] == "category":
         labels = sorted(as_labels(cells).values, reverse=True)
         spellings = dict(zip(map(level_key, labels), labels, strict=True))
         spellings.pop("", None)
         reading["levels"] = _number_levels(sorted(spellings))
-        reading["numbered"] = _is_numbered(name, list(spellings.values()))
+        reading["numbered"] = is_numbered(name, list(spellings.values()))
         reading["spellings"] = spellings if len(spellings) <= _MOST_NAMED_LEVELS else {}
     return reading
 
@@ -148,18 +161,41 @@ def forget_rare_levels(
             }
 
 
-def read_table(readings: list[Reading], columns: list[Cells]) -> np.ndarray:
-    """Return one float column per reading, then one per numbered category."""
+def read_table(
+    readings: list[Reading],
+    columns: list[Cells],
+    bags: dict[int, list[Bag]] | None = None,
+) -> np.ndarray:
+    """Return floats: a column per reading, per numbered category, per word feature.
+
+    In its own column, text is a number that only cells with equal words share.
+    `bags` spares splitting a column's labels into words again.
+    """
     values, label_numbers = [], []
-    for reading, cells in zip(readings, columns, strict=True):
-        if reading["kind"] != "category":
+    word_features: list[np.ndarray] = []
+    for j, (reading, cells) in enumerate(zip(readings, columns, strict=True)):
+        if reading["kind"] not in ("category", "text"):
             values.append(read_column(reading, cells))
             continue
         labels = as_labels(cells)
-        values.append(_read_levels(reading, labels, cells.storage == "number"))
-        if reading["numbered"]:
+        if reading["kind"] == "text" or "words" in reading:
+            said = (bags or {}).get(j) or label_bags(labels)
+        if reading["kind"] == "text":
+            prints = np.where(list(map(bool, said)), fingerprints(said), np.nan)
+            values.append(labels.per_row(prints))
+        else:
+            values.append(_read_levels(reading, labels, cells.storage == "number"))
+        if reading.get("numbered"):
             label_numbers.append(labels.per_row(leading_numbers(labels.values)))
-    return np.array(values + label_numbers, dtype=float).T
+        if words := reading.get("words"):
+            matrix = word_matrix(words["vocabulary"], [*said, set()])
+            per_label = project(matrix, words["loadings"], words["centre"])
+            word_features.extend(per_label[labels.codes].T)
+    return np.array([*values, *label_numbers, *word_features], dtype=float).T
+
+
+def label_bags(labels: Cells) -> list[Bag]:
+    return [set() if is_nothing(s) else bag_of_words(s) for s in labels.values]
 
 
 def read_numbers(X: Any, names: list[str], allow_missing: bool) -> np.ndarray:
@@ -220,17 +256,6 @@ def read_prices(cells: Cells, decimal: str | None, lenient: bool) -> np.ndarray:
     return cells.per_row(prices)
 
 
-def _kind_of_values(name: str, cells: Cells) -> str:
-    known = cells.values[cells.values == cells.values]
-    if known.size == 0:
-        return "ignored"
-    if cells.storage != "number":
-        return cells.storage
-    if names_a_code(name) and (known == known.round()).all():
-        return "category"
-    return "date" if names_a_date(name) and _are_stamps(known) else "number"
-
-
 def _learn_labels(
     name: str,
     cells: Cells,
@@ -241,7 +266,7 @@ def _learn_labels(
 ) -> Reading:
     is_stated = [not is_nothing(label) for label in cells.values]
     stated = list(itertools.compress(cells.values, is_stated))
-    kind = kind or _evident_kind(name, cells, stated)
+    kind = kind or evident_kind(name, cells, stated)
     if kind in (None, "date"):
         numbered = kind is None and stated[0].isdigit() and "".join(stated).isdigit()
         form = stated and not numbered and date_format(name, stated, dayfirst)
@@ -253,56 +278,11 @@ def _learn_labels(
         rows = np.bincount(codes, cells.per_label(weight)[is_stated], len(distinct))
         if numbers := number_format(name, list(distinct), rows, decimal, bool(kind)):
             return Reading(name=name, kind="number", number_format=numbers)
-    return Reading(name=name, kind=kind or "category")
-
-
-def _evident_kind(name: str, cells: Cells, stated: list[str]) -> str | None:
-    if not stated:
-        return "ignored"
-    if cells.storage == "category" or names_a_code(name):
-        return "category"
-    if len(stated) <= 24 and _are_answers(stated):
-        return "boolean"
-    if names_a_date(name) and _are_stamps(plain_numbers(stated)):
-        return "date"
-    # A float would lose the zeros of one code, and the last digits of a long one.
-    doubtful = [label for label in stated if label[0] == "0" or 15 < len(label) < 40]
-    is_code = any(label != "0" and label.isdigit() for label in doubtful)
-    return "category" if is_code and not names_money(name) else None
-
-
-def _are_answers(labels: list[str]) -> bool:
-    words = [label for label in labels if label not in ("0", "1")]
-    said = answers(words)
-    # Alone, an F may be an energy class.
-    is_plain = np.ptp(said) == 1 if words else False
-    return is_plain or (
-        bool(words) and np.isfinite(answers(words, PLAIN_ANSWERS)).all()
-    )
-
-
-def _are_stamps(numbers: np.ndarray) -> bool:
-    """Return whether numbers are days. A column of years stays a number."""
-    numbers = numbers[numbers != 0].astype(float)
-    if not numbers.size or not (numbers >= 2e4).all():
-        return False
-    return bool(np.isfinite(dates_from_numbers(np.unique(numbers))).all())
-
-
-def _are_years(cells: Cells) -> bool:
-    values = cells.values if cells.codes is None else plain_numbers(cells.values)
-    given = np.unique(values[values > 0])
-    return bool(given.size and 1500 < np.median(given) < 2100)
+    return Reading(name=name, kind=kind or ("text" if are_text(stated) else "category"))
 
 
 def _number_levels(levels: Iterable[str]) -> dict[str, int]:
     return dict(zip(levels, itertools.count(FIRST_LEVEL)))
-
-
-def _is_numbered(name: str, levels: list[str]) -> bool:
-    if len(levels) < 3 or names_a_code(name):
-        return False
-    return bool(np.isfinite(leading_numbers(levels)).mean() >= 0.6)
 
 
 def _read_levels(reading: Reading, labels: Cells, were_numbers: bool) -> np.ndarray:

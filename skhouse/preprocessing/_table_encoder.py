@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from skhouse._compat import Interval, StrOptions, check_feature_names_in
 from skhouse._fitting import fit_method
 from skhouse.preprocessing._cells import (
+    as_labels,
     check_table,
     column_names,
     column_position,
@@ -30,6 +31,7 @@ from skhouse.preprocessing._reading import (
     read_table,
 )
 from skhouse.preprocessing._rows import Rows, check_weights, distinct_rows, take_rows
+from skhouse.preprocessing._wording import find_bags, learn_words
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -38,14 +40,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     Cells are read as a person would: ``$178,000``, ``76,4 m²`` and ``13 Oct 2014``.
     Numbers keep their unit, booleans become 0 and 1, and dates become fractional
     years. A missing value becomes the column's median, and is marked in a column of
-    its own if `fit` saw any. Given prices, each category and the location become
-    their *effect*: what they add to the log price, other things being equal.
+    its own if `fit` saw any. Given prices, each category, the location and
+    the words of a text become their *effect*: what they add to the log price, other
+    things being equal. Prices quoted in a text are left out.
 
     Parameters
     ----------
     kinds : dict, default=None
         Overrides how columns, given by name or position, are read: "number",
-        "boolean", "category", "date" or "ignored".
+        "boolean", "category", "date", "text" or "ignored".
     coordinates : "auto", pair of str or int, or None, default="auto"
         The two columns that place a home on the map, in degrees or projected.
         "auto" finds latitude and longitude by their usual names.
@@ -53,6 +56,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         A category with at most this many levels also gets a 0/1 column per level.
         "auto" is 0 when `fit` has 200 priced sales or more, and otherwise 30. With no
         prices, a category with more levels is encoded by how often each occurs.
+    n_topics : int or "auto", default="auto"
+        How many TF-IDF components a column of text or of rare phrases gets, beside
+        the effect of its words. "auto" is 0 when `fit` has prices, and otherwise 8.
     dayfirst : bool, default=None
         Settles a column of text in which every date reads both ways, as 03/04/2020
         does. By default such a column raises an error.
@@ -96,6 +102,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             StrOptions({"auto"}),
             Interval(Integral, 0, None, closed="left"),
         ],
+        "n_topics": [StrOptions({"auto"}), Interval(Integral, 0, None, closed="left")],
         "dayfirst": ["boolean", None],
         "decimal": [StrOptions({".", ","}), None],
     }
@@ -106,12 +113,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         kinds: dict[Any, str] | None = None,
         coordinates: Any = "auto",
         max_one_hot: int | str = "auto",
+        n_topics: int | str = "auto",
         dayfirst: bool | None = None,
         decimal: str | None = None,
     ) -> None:
         self.kinds = kinds
         self.coordinates = coordinates
         self.max_one_hot = max_one_hot
+        self.n_topics = n_topics
         self.dayfirst = dayfirst
         self.decimal = decimal
 
@@ -170,14 +179,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             names, columns, self.kinds, self.dayfirst, self.decimal, weight
         )
         self.coordinates_ = self._find_coordinates(names)
-        values = read_table(self._readings_, columns)
+        bags = find_bags(self._readings_, columns, weight)
+        values = read_table(self._readings_, columns, bags)
         rows = distinct_rows(values, prices, weight)
         values = values.T.take(rows.first, axis=1).T
         forget_rare_levels(self._readings_, values, rows.total)
+        words = {}
+        for j, said in bags.items():
+            reading, codes = self._readings_[j], as_labels(columns[j]).codes
+            assert codes is not None
+            n_topics = self._n_topics(reading["kind"], priced=prices is not None)
+            matrix = learn_words(reading, said, codes[rows.first], n_topics)
+            if matrix is not None:
+                words[j] = matrix
 
         # Effects learned from a handful of sales are shrunk to almost nothing.
         default_one_hot = 30 if prices is None or len(values) < 200 else 0
-        self._features_, features = fit_features(
+        self._features_, values, features = fit_features(
             self._readings_,
             values,
             None if prices is None else prices[rows.first],
@@ -185,6 +203,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             rows.folds(N_FOLDS, by_position=not any_order),
             [names.index(name) for name in self.coordinates_ or ()],
             default_one_hot if self.max_one_hot == "auto" else int(self.max_one_hot),
+            words,
         )
         return counted, rows, values, features
 
@@ -193,6 +212,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _encode(self, values: np.ndarray) -> np.ndarray:
         return make_features(self._features_, values)
+
+    def _n_topics(self, kind: str, priced: bool) -> int:
+        if self.n_topics != "auto":
+            return int(self.n_topics)
+        return 0 if priced else 8
 
     def _find_coordinates(self, names: list[str]) -> tuple[str, str] | None:
         numbers = [

@@ -1,0 +1,64 @@
+"""What a column's storage, its name and a look at its cells say about its kind."""
+
+import numpy as np
+
+from skhouse.preprocessing._cells import Cells
+from skhouse.preprocessing._dates import dates_from_numbers
+from skhouse.preprocessing._names import names_a_code, names_a_date, names_money
+from skhouse.preprocessing._numbers import answers, leading_numbers, plain_numbers
+from skhouse.preprocessing._spellings import PLAIN_ANSWERS
+
+
+def kind_of_values(name: str, cells: Cells) -> str:
+    known = cells.values[cells.values == cells.values]
+    if known.size == 0:
+        return "ignored"
+    if cells.storage != "number":
+        return cells.storage
+    if names_a_code(name) and (known == known.round()).all():
+        return "category"
+    return "date" if names_a_date(name) and _are_stamps(known) else "number"
+
+
+def evident_kind(name: str, cells: Cells, stated: list[str]) -> str | None:
+    if not stated:
+        return "ignored"
+    if cells.storage == "category" or names_a_code(name):
+        return "category"
+    if len(stated) <= 24 and _are_answers(stated):
+        return "boolean"
+    if names_a_date(name) and _are_stamps(plain_numbers(stated)):
+        return "date"
+    # A float would lose the zeros of one code, and the last digits of a long one.
+    doubtful = [label for label in stated if label[0] == "0" or 15 < len(label) < 40]
+    is_code = any(label != "0" and label.isdigit() for label in doubtful)
+    return "category" if is_code and not names_money(name) else None
+
+
+def _are_answers(labels: list[str]) -> bool:
+    words = [label for label in labels if label not in ("0", "1")]
+    said = answers(words)
+    # Alone, an F may be an energy class.
+    return bool(words) and bool(
+        np.ptp(said) == 1 or np.isfinite(answers(words, PLAIN_ANSWERS)).all()
+    )
+
+
+def _are_stamps(numbers: np.ndarray) -> bool:
+    """Return whether numbers are days. A column of years stays a number."""
+    numbers = numbers[numbers != 0].astype(float)
+    if not numbers.size or not (numbers >= 2e4).all():
+        return False
+    return bool(np.isfinite(dates_from_numbers(np.unique(numbers))).all())
+
+
+def are_years(cells: Cells) -> bool:
+    values = cells.values if cells.codes is None else plain_numbers(cells.values)
+    given = np.unique(values[values > 0])
+    return bool(given.size and 1500 < np.median(given) < 2100)
+
+
+def is_numbered(name: str, levels: list[str]) -> bool:
+    if len(levels) < 3 or names_a_code(name):
+        return False
+    return bool(np.isfinite(leading_numbers(levels)).mean() >= 0.6)
