@@ -92,6 +92,30 @@ class WeightedNet(NeuralNet):
     def get_default_callbacks(self) -> list:
         return []
 
+    def run_single_epoch(
+        self, iterator: Batches | None, training: bool, prefix: str, **_: Any
+    ) -> None:
+        """Record the epoch's mean loss, with none of skorch's upkeep per batch.
+
+        That costs a small network a quarter of its time, and makes a GPU wait.
+        """
+        if iterator is None:
+            return
+        self.module_.train(training)
+        self.criterion_.train(training)
+        parameters, losses = list(self.module_.parameters()), []
+        with torch.set_grad_enabled(training):
+            for X, y in iterator:
+                loss = self.get_loss(self.module_(X), y, training=training)
+                losses.append(loss.detach())
+                if training:
+                    loss.backward()
+                    self.notify("on_grad_computed", named_parameters=None)
+                    self.optimizer_.step()
+                    for weights in parameters:
+                        weights.grad = None
+        self.history.record(f"{prefix}_loss", torch.stack(losses).mean().item())
+
     def get_loss(
         self, y_pred: Tensor, y_true: Tensor, X: Any = None, training: bool = False
     ) -> Tensor:
@@ -149,12 +173,7 @@ def train(
     ).initialize()
     while True:
         net.fit_loop(kept, epochs=1)  # `fit` would swallow Ctrl-C.
-        epoch = net.history[-1]
-        batches = epoch.pop("batches")
-        for name in "train_loss", "valid_loss":
-            if losses := [batch[name] for batch in batches if name in batch]:
-                epoch[name] = sum(losses) / len(losses)
-        yield epoch
+        yield net.history[-1]
 
 
 def _dataset(sales: Sales, rows: np.ndarray, device: torch.device) -> TensorDataset:
