@@ -73,6 +73,11 @@ def test_forecasts_are_stamped_like_the_series(economy, freq):
     assert_array_equal(model.history_, y)
 
 
+def test_quarters_may_be_text():
+    y = series(np.full(12, 0.01), "Q").rename(str)
+    assert IndexForecaster().fit(None, y).forecast(1).index == "2003-01-01"
+
+
 def test_dates_may_come_from_anywhere(economy):
     X, y = economy
     expected = IndexForecaster().fit(X, y).forecast(3)

@@ -78,6 +78,16 @@ def test_errors_allow_for_sales_that_are_in_two_pairs():
     assert np.sqrt(np.mean(np.square(scores))) == pytest.approx(1, abs=0.12)
 
 
+def test_errors_stay_honest_with_fewer_pairs_than_periods():
+    held = []
+    for seed in range(20):
+        X, y, truth = market(300, seed, repeat_fraction=0.2, end="2024-12-31")
+        bounds = RepeatSalesIndex().fit(X, y).interval(0.95)
+        truth = 100 * truth[bounds.index] / truth[bounds.index[0]]
+        held.append(truth.between(bounds["lower"], bounds["upper"])[1:].mean())
+    assert 0.9 < np.mean(held) < 0.99
+
+
 def test_equal_weights_match_statsmodels():
     X, y, _ = market()
     fit = sm.OLS(*dense_pairs(X, y)[:2]).fit()
@@ -98,6 +108,17 @@ def test_case_shiller_matches_three_stages_of_statsmodels():
     fit = sm.WLS(ratios, design, 1 / variance).fit()
     index = RepeatSalesIndex(weights="case-shiller").fit(X, y).index_
     assert_allclose(np.log(index[1:] / 100), fit.params, atol=1e-10)
+
+
+def test_a_large_table_teaches_the_encoder_with_a_sample(monkeypatch):
+    X, y, _ = market()
+    X.loc[0, "date"] = pd.NaT
+    expected = HedonicIndex().fit(X, y).index_
+    monkeypatch.setattr("skhouse.index._hedonic._ENCODER_SALES", 1500)
+    monkeypatch.setattr("skhouse.index._hedonic._BLOCK_ROWS", 400)
+    index = HedonicIndex().fit(X, y).index_
+    assert 0 < miss(index, expected).max() < 0.015
+    assert_allclose(HedonicIndex().fit(X[::-1], y[::-1]).index_, index)
 
 
 def test_the_hedonic_index_sees_through_the_mix_of_homes():

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from skhouse._fitting import store_parameters
@@ -13,7 +14,11 @@ from skhouse.index._levels import Design, estimate_levels, screen
 from skhouse.index._price_index import Observations, PriceIndex, Table
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._prices import plausible_sales
+from skhouse.preprocessing._rows import take_rows
 from skhouse.preprocessing._scaling import fit_scaling, scale
+
+_ENCODER_SALES = 200_000  # Enough to learn what places and categories are worth.
+_BLOCK_ROWS = 50_000
 
 
 @document_index
@@ -89,12 +94,20 @@ class HedonicIndex(PriceIndex):
         position = list(table.columns).index(self.date_)
         X = with_column(table.X, position, table.days)
         encoder.kinds = (encoder.kinds or {}) | {position: "number"}
-        _, rows, _, features = encoder._fit(
-            X, table.prices, table.dated, any_order=True
-        )
+        # A hash picks the same sales in any row order; the rest are out of sample.
+        key = pd.util.hash_array(table.days + np.log(table.prices))
+        most = min(_ENCODER_SALES, table.dated.sum()) - 1
+        taught = table.dated & (key <= np.partition(key[table.dated], most)[most])
+        _, rows, _, sample = encoder._fit(X, table.prices, taught, any_order=True)
+        features = np.empty((len(key), sample.shape[1]))
+        features[taught] = sample[rows.inverse]
+        rest = np.flatnonzero(table.dated & ~taught)
+        for start in range(0, len(rest), _BLOCK_ROWS):
+            block = rest[start : start + _BLOCK_ROWS]
+            features[block] = encoder._encode(encoder._read(take_rows(X, block)))
         # The date, and any column that only restates it, would take the trend away.
-        time = table.days[table.dated][rows.first]
-        time, centred = time - time.mean(), features - features.mean(axis=0)
+        time = table.days[taught][rows.first]
+        time, centred = time - time.mean(), sample - sample.mean(axis=0)
         sizes = np.linalg.norm(time) * np.linalg.norm(centred, axis=0)
-        features = features[:, np.abs(time @ centred) <= 0.99 * sizes]
-        return scale(fit_scaling(features), features)[rows.inverse]
+        kept = np.abs(time @ centred) <= 0.99 * sizes
+        return scale(fit_scaling(sample[:, kept]), features[np.ix_(table.dated, kept)])

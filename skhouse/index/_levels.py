@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
+from scipy.linalg.blas import dgemm
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -69,7 +70,8 @@ class Design(NamedTuple):
         bands[-1] = mass
         bands[-1, :: self.n_periods] += is_open
         freedom = int(np.count_nonzero(weight) - np.count_nonzero(~is_open))
-        return Evidence(bands, self.sums(weight * y, -1), weight @ y**2, freedom)
+        pull = weight * y
+        return Evidence(bands, self.sums(pull, -1), np.sum(pull * y), freedom)
 
     def smooth(self, y: np.ndarray, weight: np.ndarray, damping: float) -> Smoothed:
         evidence = self.evidence(y, weight)
@@ -122,6 +124,15 @@ def inverse(factor: np.ndarray) -> np.ndarray:
     return cho_solve_banded((factor, False), identity, check_finite=False)
 
 
+def sandwich(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    """Return ``outer @ inner @ outer.T``.
+
+    NumPy and SciPy each bring a thread pool. Going back and forth between them made a
+    fit three times slower, so all sizeable algebra here stays with SciPy's.
+    """
+    return dgemm(1.0, dgemm(1.0, outer, inner), outer, trans_b=True)
+
+
 def screen(
     design: Design,
     target: Callable[[np.ndarray], np.ndarray],
@@ -160,10 +171,14 @@ def estimate_levels(
     levels, factor = plain.solve(y, weight)
     if not robust:
         residual = y - design.apply(levels)
-        noise = weight @ residual**2 / freedom if freedom else np.nan
+        noise = np.sum(weight * residual**2) / freedom if freedom else np.nan
     covariance = inverse(factor)
-    if smooth or plain.n_groups > 1:
+    # With about a level per observation, the residuals say little of the noise.
+    is_saturated = freedom < min(30, plain.rank / 2)
+    if smooth or is_saturated or plain.n_groups > 1:
         curve = design.smooth(y, weight, MARKET_DAMPING)
+        if is_saturated and (spare := counted.sum() - 1 - (design.earlier is None)) > 0:
+            noise = max((weight * y) @ (y - design.apply(curve.levels)), 0) / spare
         spread = inverse(curve.factor)
         if smooth:
             return Estimate(curve.levels, spread, weight, noise)
@@ -171,7 +186,7 @@ def estimate_levels(
         share = (plain.group[:, None] == plain.group) * (design.sums(weight) + 1e-9)
         within = np.eye(len(share)) - share / share.sum(axis=1, keepdims=True)
         levels = curve.levels + within @ (levels - curve.levels)
-        covariance = spread + within @ (covariance - spread) @ within.T
+        covariance = spread + sandwich(within, covariance - spread)
     return Estimate(levels, covariance, weight, noise)
 
 

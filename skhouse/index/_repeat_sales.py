@@ -14,6 +14,7 @@ from skhouse.index._levels import (
     Estimate,
     PlainFit,
     estimate_levels,
+    sandwich,
     screen,
 )
 from skhouse.index._price_index import Observations, PriceIndex, Table
@@ -149,5 +150,5 @@ def _with_shared_sales(
     shared = np.bincount(np.concatenate(cells), signed, n * n).reshape(n, n)
     covariance = estimate.covariance
     return estimate._replace(
-        covariance=covariance + covariance @ (shared + shared.T) @ covariance
+        covariance=covariance + sandwich(covariance, shared + shared.T)
     )

@@ -1,7 +1,7 @@
 """Damped-trend exponential smoothing of growth, with a season that may drift."""
 
 from collections.abc import Iterator
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def smoothed_growth(
     """Forecast from the first `origins` values of `growth`: (n_origins, horizon)."""
     year = model["season"][-model["per_year"] :]
     season = np.append(model["season"], np.resize(year, len(growth) + horizon))
-    states = list(_run(growth - season[: len(growth)], model["settings"]))
+    states = list(_run(growth - season[: len(growth)], model["settings"].tolist()))
     error, trend = np.array(states)[origins - 1].T
     level_gain, _, damping = model["settings"]
     path = np.outer(trend, damping ** np.arange(1, horizon + 1))
@@ -41,12 +41,12 @@ def smoothed_growth(
     return path + season[origins[:, None] + np.arange(horizon)]
 
 
-def _run(growth: np.ndarray, settings: np.ndarray) -> Iterator[tuple]:
+def _run(growth: np.ndarray, settings: Any) -> Iterator[tuple]:
     """Yield each period's error and trend, for any number of settings at once."""
     level_gain, trend_gain, damping = settings
     noise, gain = 1 - level_gain, level_gain * trend_gain
-    error, trend = 0.0, growth[:12].mean()
-    for value in growth:
+    error, trend = 0.0, float(growth[:12].mean())
+    for value in growth.tolist():
         trend = damping * trend
         error = value - trend + noise * error
         trend = trend + gain * error
@@ -60,13 +60,13 @@ def _season(growth: np.ndarray, per_year: int) -> np.ndarray:
         return np.zeros(n + per_year)
     year = np.r_[0.5, np.ones(per_year - 1), 0.5] / per_year
     swing = growth[half:-half] - np.convolve(growth, year, "valid")
-    known = np.arange(half, n - half)
-    apart = np.abs(np.arange(n + per_year)[:, None] - known)
-    years = np.arange(n + per_year) / per_year
-    weights = np.where(years % 1 == 0, 0.5 ** (years / _SEASON_HALF_LIFE), 0)[apart]
-    season = weights @ swing / weights.sum(axis=1)
+    known, years = np.arange(half, n - half), np.arange(n // per_year + 2)
+    nearness = 0.5 ** (np.abs(years[:, None] - years) / _SEASON_HALF_LIFE)
+    table = np.zeros((2, len(years) * per_year))
+    table[0, known], table[1, known] = swing, 1
+    total, mass = (nearness @ table.reshape(2, -1, per_year)).reshape(2, -1)
+    season = (total / mass)[: n + per_year]
     # How much of a swing the other years foretell is how much of it to believe.
-    others = weights[known] - np.eye(len(known))
-    foretold = others @ swing / np.maximum(others.sum(axis=1), 1e-300)
+    foretold = (total[known] - swing) / np.maximum(mass[known] - 1, 1e-9)
     recent = foretold * 0.5 ** ((n - known) / per_year / _RECORD_HALF_LIFE)
     return season * np.clip(recent @ swing / max(recent @ foretold, 1e-300), 0, 1)
