@@ -146,6 +146,7 @@ def test_quarters_and_years(Index, freq, n_periods):
         lambda dates: dates.dt.tz_localize("Asia/Seoul"),
         lambda dates: dates.dt.to_period("Q").astype(str),
         lambda dates: dates.dt.year,
+        lambda dates: dates.dt.year.astype(str),
     ],
 )
 def test_dates_in_any_form_give_the_same_periods(Index, restate):
@@ -314,6 +315,8 @@ def test_bad_input_names_its_cause(Index):
         Index().fit(X.drop(columns="date"), y)
     with pytest.raises(ValueError, match="'date' has no date"):
         Index(date="date").fit(X.assign(date=pd.NaT), y)
+    with pytest.raises(ValueError, match=r"day-first .* pandas.to_datetime"):
+        Index().fit(X.assign(date=X["date"].dt.strftime("01/%m/%Y")), y)
     with pytest.raises(ValueError, match="by names 'town'"):
         Index(by="town").fit(X, y)
     with pytest.raises(ValueError, match="at most 1,800"):

@@ -106,6 +106,10 @@ def test_any_table_and_a_saved_model_predict_alike(market):
     text = X.assign(date=X["date"].dt.strftime("%Y-%m-%d"))
     for table in pl.DataFrame(X.to_dict("list")), text, text.to_numpy():
         assert_allclose(model.fit(table, y).predict(table), expected)
+    stamps = X.assign(date=X["date"].dt.strftime("%Y%m%d").astype(int))
+    money = y.map("${:,.2f}".format)
+    score = model.fit(X, y).score(X, y)
+    assert model.fit(stamps, money).score(stamps, money) == pytest.approx(score)
 
 
 def test_a_signed_target_is_shifted(market):

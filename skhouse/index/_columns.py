@@ -1,6 +1,5 @@
 """Read single columns: dates as days and months, parcels and areas as codes."""
 
-import re
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -15,10 +14,8 @@ from skhouse.preprocessing._cells import (
     split_columns,
 )
 from skhouse.preprocessing._names import choose_sale_date
-from skhouse.preprocessing._numbers import is_nothing
+from skhouse.preprocessing._numbers import is_nothing, plain_numbers
 from skhouse.preprocessing._reading import Reading, learn_reading, read_column
-
-_YEAR_OR_QUARTER = re.compile(r"([12][0-9]{3})(?:[- ]?Q([1-4]))?")
 
 
 def named_columns(X: Any, names: list[str]) -> dict[str, Cells]:
@@ -45,23 +42,32 @@ def find_date(
     """Return how to read the column that a `date` parameter means, if there is one."""
     if date == "auto":
         kinds = {
-            name: learn_reading(name, cells, None, dayfirst)["kind"]
+            name: _learn(name, cells, None, dayfirst)["kind"]
             for name, cells in columns.items()
-            if cells.storage in ("date", "text")
+            if cells.storage != "category"
         }
         date = choose_sale_date(date, kinds)
     if date is None:
         return None
-    return learn_reading(*pick(columns, date, "date"), "date", dayfirst)
+    return _learn(*pick(columns, date, "date"), "date", dayfirst)
+
+
+def _learn(name: str, cells: Cells, kind: str | None, dayfirst: bool | None) -> Reading:
+    try:
+        return learn_reading(name, cells, kind, dayfirst)
+    except ValueError as error:  # Not every caller takes an encoder.
+        raise ValueError(
+            str(error).replace("TableEncoder(", "pandas.to_datetime(..., ")
+        ) from None
 
 
 def read_days(reading: Reading, cells: Cells) -> np.ndarray:
-    """Return days since 1970; 2014, 2014.5 and 2014Q3 give a month's first day."""
-    if cells.codes is not None:
-        found = [_YEAR_OR_QUARTER.fullmatch(label) for label in cells.values]
-        if all(found):
-            years = [int(m[1]) + (int(m[2] or 1) - 1) / 4 for m in found if m]
-            cells = Cells("number", cells.per_row(years))
+    """Return days since 1970; 2014 and 2014.5 give a month's first day."""
+    if (
+        cells.codes is not None
+        and ((years := plain_numbers(cells.values)) < 3000).all()
+    ):
+        cells = Cells("number", cells.per_row(years))
     days = read_column(reading, cells)
     if cells.storage == "number" and (is_year := cells.values < 3000).any():
         # In years of 365.25 days, 2001 would begin in December 2000.

@@ -144,8 +144,7 @@ def _index_dates(data: Any) -> Dates | None:
     if not isinstance(index, pd.Index) or index.nlevels > 1:
         return None
     cells = as_cells(index)
-    are_quarters = cells.storage == "text" and cells.values and "Q" in cells.values[0]
-    reading = find_date({"index": cells}, "index" if are_quarters else "auto")
+    reading = find_date({"index": cells}, "auto")
     return None if reading is None else _known(Dates(read_days(reading, cells), index))
 
 

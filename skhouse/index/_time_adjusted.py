@@ -159,6 +159,8 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         level = market_level(self._trend_, days)
         return self._moved(restated, level - self._trend_["levels"][-1])
 
+    score = BaseHouseRegressor.score
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if hasattr(self.regressor, "__sklearn_tags__"):
