@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skhouse.deep import BGRUCNNRegressor, CNNRegressor, DeepMLPRegressor
+    from skhouse.macro import MacroDNNRegressor, MacroSVRRegressor
     from skhouse.shallow import (
         BPRegressor,
         GABPRegressor,
@@ -15,16 +17,25 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "BGRUCNNRegressor",
     "BPRegressor",
+    "CNNRegressor",
+    "DeepMLPRegressor",
     "GABPRegressor",
     "LionSwarmBPRegressor",
+    "MacroDNNRegressor",
+    "MacroSVRRegressor",
     "PSOBPRegressor",
     "SeagullBPRegressor",
 ]
 
 # Searched in this order on first use, so that nobody waits for torch in vain.
-_REGRESSOR_MODULES = ("shallow",)
-_MODULES = ("datasets", "optimize", "preprocessing", *_REGRESSOR_MODULES)
+_REGRESSOR_MODULES = ("shallow", "macro", "deep")
+_MODULES = (
+    *("datasets", "feature_selection", "index", "inspection", "metrics"),
+    *("model_selection", "optimize", "preprocessing", "screening"),
+    *_REGRESSOR_MODULES,
+)
 
 
 def __getattr__(name: str) -> Any:
