@@ -1,5 +1,7 @@
 """Cells are read as a person would read them."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -88,10 +90,10 @@ def in_lakhs(whole):
 )
 def test_numbers_in_any_convention_are_read_back(group, mark, dress):
     rng = np.random.default_rng(0)
-    for digits in 0, 1, 2, 3:
-        numbers = (10 ** rng.uniform(-1, 9, 40) * rng.choice([1, 1, -1], 40)).round(
-            digits
-        )
+    for digits, n in itertools.product(range(4), (40, 300)):
+        numbers = (
+            10 ** rng.uniform(-1, 9, n) * rng.choice([1, 1, -1 if n < 99 else 1], n)
+        ).round(digits)
         cells = []
         for number in numbers:
             whole, _, fraction = f"{abs(number):.{digits}f}".partition(".")

@@ -64,6 +64,7 @@ SAVED = {
     "empty rows": as_text([ROWS[0], [], *ROWS[1:3], [" "] * 6, ROWS[3], [""] * 6]),
     "last separator": as_text(end=",\n"),
     "joined": as_text([*ROWS[:2], ROWS[0], *ROWS[2:]]),
+    "fenced": "```csv\n" + as_text() + "```\n",
     "footer": as_text() + "Total,1523500,1286.65,,,\n\nSource: land registry\n",
 }
 
@@ -108,10 +109,21 @@ def test_small_tables(read, text, expected):
     assert read(text).to_dict("list") == expected
 
 
+def test_a_thousands_format_on_every_column(read):
+    sales = read("zip;year built;area\n98.178;1.955;76,4\n98.125;0;80\n")
+    assert sales["zip"].tolist() == ["98178", "98125"]
+    np.testing.assert_array_equal(sales["year built"], [1955, np.nan])
+
+
 def test_cells_far_down_decide_too(read):
     sales = read("code,area,n\n" + "10457,850,5\n" * 200 + "02134,1.250,\n")
     assert sales.iloc[-1, :2].tolist() == ["02134", 1250]
     assert sales["n"].sum() == 1000
+
+
+def test_a_block_of_digits_in_a_column_of_words_stays_text(read):
+    sales = read("block,n\n" + "12B,1\n" * 50 + "020,1\n" * 700_000)
+    assert sales["block"].cat.categories.tolist() == ["020", "12B"]
 
 
 def test_options_settle_what_is_ambiguous(read):

@@ -12,12 +12,14 @@ from skhouse._compat import Interval, StrOptions, validate_params
 from skhouse.datasets._read_layout import HEAD_ROWS, header_row, is_footer, is_units
 from skhouse.datasets._read_text import read_text
 from skhouse.preprocessing._cells import Cells, as_labels, split_columns
+from skhouse.preprocessing._names import names_a_code
 from skhouse.preprocessing._reading import (
     Reading,
     learn_readings,
     level_key,
     read_column,
 )
+from skhouse.preprocessing._spellings import ungrouped
 
 _WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "xlrd", ".ods": "odf"}
 
@@ -184,6 +186,8 @@ def _typed(reading: Reading, cells: Cells) -> Any:
     kind = reading["kind"]
     if kind in ("category", "text"):
         labels = as_labels(cells)
+        if names_a_code(reading["name"]):
+            labels = labels._replace(values=list(map(ungrouped, labels.values)))
         # The commonest spelling stands for all that differ in case or spacing.
         keys = [level_key(label) for label in labels.values]
         order = np.argsort(labels.per_label(None), kind="stable")

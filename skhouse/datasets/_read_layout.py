@@ -84,7 +84,9 @@ def is_footer(row: list[str]) -> bool:
     cells = _filled(row)
     is_note = len(cells) == 1 < len(row) - 1 and row[0] == cells[0] and " " in row[0]
     return (
-        not cells or (is_note and _is_name(row[0])) or bool(_TOTAL.fullmatch(cells[0]))
+        not any(character.isalnum() for cell in cells for character in cell)
+        or (is_note and _is_name(row[0]))
+        or bool(_TOTAL.fullmatch(cells[0]))
     )
 
 

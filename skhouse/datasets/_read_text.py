@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -30,31 +31,30 @@ def read_text(
     path: Path, header: int | None, encoding: str | None, decimal: str | None
 ) -> tuple[list[str], list[Cells], str | None]:
     """Return the names, the columns, and the decimal mark if plain numbers show it."""
-    text = _decode(path, encoding)
+    raw = _DECOMPRESS.get(path.suffix.lower(), bytes)(path.read_bytes())
+    text = _decode(path, raw, encoding)
     separator, rows = split_head(text, header)
     header = header_row(path, rows, header)
     names, head = rows[header], rows[header + 1 :]
-    body = text.replace("\0", "").encode()
+    body = (text.replace("\0", "") if "\0" in text else text).encode()
+    is_as_saved = body == raw and path.suffix.lower() not in _DECOMPRESS
     # One spare column takes a separator at the end of a row.
     places = range(max(map(len, rows[header:])) + 1)
 
     samples = [[row[j] for row in head if j < len(row) and row[j]] for j in places]
-    # Categories are read far faster, but only words keep pandas from converting them.
-    repetitive = [j for j in places if any(map(_NO_NUMBER.search, samples[j]))]
 
     def read(as_text: list[int]) -> pd.DataFrame:
         try:
             return pd.read_csv(
-                io.BytesIO(body),
+                path if is_as_saved else io.BytesIO(body),  # Paths use all cores.
                 sep=separator,
                 names=places,
                 skiprows=header + 1,
-                dtype=dict.fromkeys(as_text, "str")
-                | dict.fromkeys(repetitive, "category"),
+                dtype=dict.fromkeys(as_text, "str") or None,
                 keep_default_na=False,
                 na_values=[""],
                 skipinitialspace=True,
-                low_memory=False,
+                compression=None,
             )
         except pd.errors.ParserError as error:
             raise ValueError(f"{path} is no regular table: {error}".strip()) from None
@@ -63,9 +63,15 @@ def read_text(
     wholes = [
         j for j in places if samples[j] and all(map(_WHOLE.fullmatch, samples[j]))
     ]
-    as_text = [j for j in places if j not in decimals + wholes]
-    table = read(as_text)
-    if doubtful := [j for j in wholes if _may_be_misread(table[j], samples[j])]:
+    # Asking for text is three times as slow as letting one word in a column show it.
+    worded = [j for j in places if any(map(_NO_NUMBER.search, samples[j]))]
+    as_text = [j for j in range(len(names)) if j not in decimals + wholes + worded]
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        table = read(as_text)
+    # pandas converts block by block, so a column may come back half numbers.
+    doubtful = [j for j in places if table[j].dtype == object]
+    doubtful += [j for j in wholes if _may_be_misread(table[j], samples[j], body)]
+    if doubtful:
         table = read(as_text + doubtful)
 
     if (spare := table.iloc[:, len(names) :].notna().to_numpy().any(axis=1)).any():
@@ -73,15 +79,11 @@ def read_text(
             f"Row {spare.argmax() + 1} below the header of {path} has more cells than "
             f"the {len(names)} column names. Quote any cell that holds {separator!r}."
         )
-    columns = [
-        cells._replace(storage="text") if cells.storage == "category" else cells
-        for cells in split_columns(table.iloc[:, : len(names)])
-    ]
+    columns = split_columns(table.iloc[:, : len(names)])
     return names, columns, "." if decimals else None
 
 
-def _decode(path: Path, encoding: str | None) -> str:
-    raw = _DECOMPRESS.get(path.suffix.lower(), bytes)(path.read_bytes())
+def _decode(path: Path, raw: bytes, encoding: str | None) -> str:
     found = (
         raw.decode(encoding) if encoding else charset_normalizer.from_bytes(raw).best()
     )
@@ -101,13 +103,13 @@ def _are_decimals(sample: list[str]) -> bool:
     return all(marked) and certain > 0.2 * len(marked)
 
 
-def _may_be_misread(column: pd.Series, sample: list[str]) -> bool:
+def _may_be_misread(column: pd.Series, sample: list[str], body: bytes) -> bool:
     """Return whether whole numbers may give way to 1.250 or 02134 further down."""
     if column.dtype != np.int64:
         return not isinstance(column.dtype, pd.StringDtype)
-    widths = set(map(len, sample))
-    return (
-        len(widths) == 1
-        and (width := widths.pop()) > 1
-        and column.min() < 10 ** (width - 1)
-    )
+    width, least = len(sample[0]), str(column.min())
+    if len(least) >= width or any(len(cell) != width for cell in sample):
+        return False
+    padded = least.zfill(width).encode()
+    # The digits come first, so that the search can skip ahead to them.
+    return bool(re.search(padded + rb"(?<![-./:0-9]%b)(?![0-9])" % padded, body))

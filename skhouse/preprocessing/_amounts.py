@@ -2,11 +2,16 @@
 
 import functools
 import re
-import unicodedata
 from math import nan
 from typing import NamedTuple
 
-from skhouse.preprocessing._spellings import CURRENCIES, MULTIPLIERS, NOT_UNITS, UNITS
+from skhouse.preprocessing._spellings import (
+    CURRENCIES,
+    MULTIPLIERS,
+    NOT_UNITS,
+    UNITS,
+    plain_signs,
+)
 
 LONGEST = 64  # No amount is longer, so no cell costs more than this to turn down.
 
@@ -28,7 +33,6 @@ _CONVENTIONS = [
 ]
 _RANGE = re.compile(r"(.*[0-9].*?)(?: to | a | bis | ?[-~] ?)(.*[0-9].*)", re.I)
 _TWO_PARTS = re.compile(r"([0-9][0-9.,]*+ ?[^0-9]++)([0-9].*)")
-_PUNCTUATION = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
 _NO_CENTS = re.compile(r"^[.,:]-+|^/-|^\+")  # As in 250.000,- and in 5+ rooms.
 _PER = re.compile(r"/|\bper\b")
 
@@ -50,7 +54,7 @@ def parse_amount(label: str) -> Amount | None:
     if not label.isascii():
         # Normalised, the power in 10² would pass for a digit.
         label = re.sub(r"(?<![^\W\d])[²³]", "?", label)
-        label = unicodedata.normalize("NFKC", label).translate(_PUNCTUATION)
+        label = plain_signs(label)
     return _term(label) or _range(label) or _sum(label)
 
 

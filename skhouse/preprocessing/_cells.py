@@ -164,7 +164,8 @@ def _from_labels(values: Any, storage: Literal["text", "category"]) -> Cells:
         codes, distinct = pd.factorize(values)
     except TypeError:  # Lists and dicts cannot be hashed.
         codes, distinct = pd.factorize(pd.Series(values).map(str, na_action="ignore"))
-    return Cells(storage, [_label(value) for value in distinct.tolist()], codes)
+    as_label = str.strip if isinstance(values.dtype, pd.StringDtype) else _label
+    return Cells(storage, list(map(as_label, distinct.tolist())), codes)
 
 
 def _label(value: Any) -> str:

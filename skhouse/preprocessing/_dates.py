@@ -20,6 +20,7 @@ _CLOCK = re.compile(
     r"(?<=[0-9])(?:t|,? )([0-9]{1,2}:[0-9]{2}[0-9:.]*+|[0-9]{6})"
     r" ?([ap]\.?m\.?)? ?(z|utc|gmt)? ?([-+][0-9:]{2,5})?$"
 )
+_ISO_DAY = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _YEAR_FIRST = re.compile(
     r"([12][0-9]{3}) ?[-/.年년] ?([0-9]{1,2})"
     r"(?: ?[-/.月월] ?([0-9]{1,2}) ?[.日일]?|[月월])?"
@@ -70,8 +71,6 @@ def dates_from_text(labels: list[str], form: str) -> np.ndarray:
     """Read dates in the column's own format or in a plain one; else NaN."""
     days = [_respell(label) for label in labels]
     dates = _parse(days, ISO)
-    if not any("/" in day for day in days):
-        return dates
     if form != ISO:
         return np.fmax(dates, _parse(days, form))
     by_day, by_month = _parse(days, _DAY_FIRST), _parse(days, _MONTH_FIRST)
@@ -108,6 +107,8 @@ def _respell(label: str) -> str:
     """Return year-month-day, or a/b/year where the order is open, or nothing."""
     if len(label) > _LONGEST:
         return ""
+    if _ISO_DAY.fullmatch(label):
+        return label
     text = _CLOCK.sub("", unicodedata.normalize("NFKC", label).casefold())
     if match := _YEAR_FIRST.fullmatch(text):
         if match[1] and not match[3] and text[4] == ".":  # 2014.5 is a number.
@@ -141,5 +142,7 @@ def _full_year(year: str) -> str:
 
 
 def _parse(days: list[str], form: str) -> np.ndarray:
+    if form != ISO and not any("/" in day for day in days):
+        return np.full(len(days), np.nan)
     form = "%Y-%m-%d" if form == ISO else form
     return days_since_1970(pd.to_datetime(days, format=form, errors="coerce"))

@@ -6,7 +6,7 @@ from skhouse.preprocessing._cells import Cells
 from skhouse.preprocessing._dates import dates_from_numbers
 from skhouse.preprocessing._names import names_a_code, names_a_date, names_money
 from skhouse.preprocessing._numbers import answers, leading_numbers, plain_numbers
-from skhouse.preprocessing._spellings import PLAIN_ANSWERS
+from skhouse.preprocessing._spellings import PLAIN_ANSWERS, ungrouped
 
 
 def kind_of_values(name: str, cells: Cells) -> str:
@@ -53,7 +53,9 @@ def _are_stamps(numbers: np.ndarray) -> bool:
 
 
 def are_years(cells: Cells) -> bool:
-    values = cells.values if cells.codes is None else plain_numbers(cells.values)
+    values = cells.values
+    if cells.codes is not None:
+        values = plain_numbers([ungrouped(label) for label in values])
     given = np.unique(values[values > 0])
     return bool(given.size and 1500 < np.median(given) < 2100)
 

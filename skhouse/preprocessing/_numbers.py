@@ -13,6 +13,8 @@ from skhouse.preprocessing._text import starts_with_price
 
 UNDECIDED = "?"
 
+_MANY = 100
+_DRESS = re.compile(r"(\D{0,9}?)[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")
 _NUMBER = r"-?[0-9]{1,25}+(?:\.[0-9]{1,25}+)?+"
 _ALL_PLAIN = re.compile(rf"(?:{_NUMBER}\n)*+")
 _PLAIN = re.compile(
@@ -87,6 +89,12 @@ def number_format(
             return plain_format(".")
     if not sure and _few_are_amounts(labels):
         return None
+    if len(labels) > _MANY:  # Where all are written alike, a sample speaks for them.
+        ordered = sorted(labels)
+        sample = ordered[:: 2 + len(labels) // _MANY]
+        alike = number_format(name, sample, np.ones(len(sample)), decimal, sure)
+        if alike and np.isfinite(_read_alike(ordered, alike)).mean() >= 0.98:
+            return alike
     amounts = list(map(parse_amount, labels))
     found = [amount for amount in amounts if amount]
     form = plain_format()
@@ -123,7 +131,29 @@ def numbers_from_text(name: str, labels: list[str], form: NumberFormat) -> np.nd
         )
     if form["decimal"] != "," and _are_plain(labels):
         return np.array(labels, dtype=float)
-    return np.array([_value(label, form) for label in labels], dtype=float)
+    values = _read_alike(labels, form)
+    rest = np.flatnonzero(np.isnan(values))
+    values[rest] = [_value(labels[i], form) for i in rest.tolist()]
+    return values
+
+
+def _read_alike(labels: list[str], form: NumberFormat) -> np.ndarray:
+    """Quickly read the plain amounts that are dressed as the middle label is."""
+    values, mark = np.full(len(labels), np.nan), form["decimal"]
+    dress = len(labels) > _MANY and _DRESS.fullmatch(labels[len(labels) // 2])
+    if not dress or mark not in (".", ","):
+        return values
+    before, after = dress.groups()
+    if _value(f"{before}7{after}", form) != 7:
+        return values
+    groups = ("," if mark == "." else ".") + "' \u00a0\u202f"
+    whole = rf"[1-9][0-9]{{0,2}}+(?:[{groups}][0-9]{{3}}){{1,5}}+|[0-9]{{1,15}}+"
+    number = rf"((?:{whole})(?:[{mark}][0-9]{{1,15}}+)?)"
+    pattern = re.compile(re.escape(before) + number + re.escape(after))
+    lines = "\n".join([m[1] if m else "nan" for m in map(pattern.fullmatch, labels)])
+    for group in groups:
+        lines = lines.replace(group, "")
+    return np.array(lines.replace(",", ".").split(), dtype=float)
 
 
 def _are_plain(labels: list[str]) -> bool:

@@ -42,7 +42,13 @@ from skhouse.preprocessing._numbers import (
     plain_numbers,
     settle_decimals,
 )
-from skhouse.preprocessing._spellings import ANSWERS, PLAIN_ANSWERS, fold, says_nothing
+from skhouse.preprocessing._spellings import (
+    ANSWERS,
+    PLAIN_ANSWERS,
+    fold,
+    says_nothing,
+    ungrouped,
+)
 from skhouse.preprocessing._text import (
     Bag,
     Words,
@@ -132,7 +138,7 @@ def learn_reading(
 
 def level_key(label: str) -> str:
     """Return what a category's spellings share, or "" for a gap. None is a level."""
-    key = fold(label)
+    key = fold(ungrouped(label))
     return "" if key != "none" and says_nothing(key) else key
 
 
