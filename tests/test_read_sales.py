@@ -100,6 +100,7 @@ def test_the_fullest_sheet_of_a_workbook_is_read(tmp_path):
             "size;price\n76,4;1.250\n80,5;2.100\n",
             {"size": [76.4, 80.5], "price": [1250, 2100]},
         ),
+        ("sold,n\n10.2014,1\n", {"sold": [pd.Timestamp("2014-10")], "n": [1]}),
         ("a,b\n1.250,0.5\n", {"a": [1.25], "b": [0.5]}),
         (",a,a\n0,1,2\n", {"column_1": [0], "a": [1], "a_": [2]}),
         ("type,n\nflat,1\nFlat ,2\nflat,3\n", {"type": ["flat"] * 3, "n": [1, 2, 3]}),

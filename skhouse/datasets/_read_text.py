@@ -23,6 +23,7 @@ _DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _NO_NUMBER = re.compile(r"[b-dghjkmo-qv-z$€/]|[0-9][-,][0-9]", re.I)
+_MONTH = re.compile(r"[01][0-9]\.(?:19|20)[0-9]{2}")
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})")
 _DECIMAL = re.compile(r"-?[0-9]+\.([0-9]+)")
 
@@ -100,7 +101,8 @@ def _are_decimals(sample: list[str]) -> bool:
     """Return whether cells are plain numbers whose point cannot group thousands."""
     marked = [_DECIMAL.fullmatch(cell) for cell in sample if not _WHOLE.fullmatch(cell)]
     certain = sum(len(match[1]) != 3 for match in marked if match)
-    return all(marked) and certain > 0.2 * len(marked)
+    are_months = all(map(_MONTH.fullmatch, sample))
+    return all(marked) and certain > 0.2 * len(marked) and not are_months
 
 
 def _may_be_misread(column: pd.Series, sample: list[str], body: bytes) -> bool:

@@ -33,7 +33,9 @@ _CONVENTIONS = [
 ]
 _RANGE = re.compile(r"(.*[0-9].*?)(?: to | a | bis | ?[-~] ?)(.*[0-9].*)", re.I)
 _TWO_PARTS = re.compile(r"([0-9][0-9.,]*+ ?[^0-9]++)([0-9].*)")
-_NO_CENTS = re.compile(r"^[.,:]-+|^/-|^\+")  # As in 250.000,- and in 5+ rooms.
+# As in 250.000,- and 5+ rooms, and the Dutch notes on who pays the costs.
+_ORNAMENT = re.compile(r"^[.,:]-+|^/-|^\+|k\.k\.$|v\.o\.n\.$")
+_CURRENCY_CODE = re.compile("[A-Z]{3}")
 _PER = re.compile(r"/|\bper\b")
 
 
@@ -78,13 +80,20 @@ def _term(text: str) -> Amount | None:
     if not before and after in ("", "."):
         return Amount(point, comma)
 
-    before, after = before.strip(), _NO_CENTS.sub("", after).strip()
+    before, after = before.strip(), _ORNAMENT.sub("", after).strip()
     in_brackets = "(" in before and ")" in after
     sign = -1 if in_brackets or "-" in before or after == "-" else 1
     if in_brackets:
         before, after = before.replace("(", ""), after.replace(")", "").strip()
     before = "ZAR" if before == "R" else before.strip("-+. ")
     currency = CURRENCIES.get(before.casefold(), "")
+    if (
+        not currency
+        and _CURRENCY_CODE.fullmatch(before)
+        and len(digits) > 5
+        and not digits.isdigit()
+    ):
+        currency = before.casefold()
     if before and (not currency or (sign < 0 and text[0].isalpha())):
         return None
     if not (suffix := _suffix("" if after == "-" else after.casefold(), currency)):
@@ -101,7 +110,8 @@ def _term(text: str) -> Amount | None:
 def _suffix(text: str, currency: str) -> tuple[str, float] | None:
     """Return the unit and the multiplier that follow a number."""
     text, *per = _PER.split(text.replace(".", " "), maxsplit=1)
-    rate = "/" + per[0].replace(" ", "") if per else ""
+    rate = "/" + per[0].replace(" ", "")[:2] if per else ""
+    text = re.sub(r"(?<=^m) ft$", " huf", text)  # Millions of forints, not of feet.
     word, times = text.replace(" ", ""), 1.0
     for size in range(len(word), -1, -1):
         head, rest = word[:size], word[size:]

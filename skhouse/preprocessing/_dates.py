@@ -29,7 +29,7 @@ _YEAR_FIRST = re.compile(
 _YEAR_LAST = re.compile(
     r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([12][0-9]{3}|[0-9]{2})\.?"
 )
-_MONTH_AND_YEAR = re.compile(r"([0-9]{1,2})[-/]([12][0-9]{3})")
+_MONTH_AND_YEAR = re.compile(r"([0-9]{1,2})(?:[-/]|(?<=[0-9]{2})\.)((?:19|20)[0-9]{2})")
 _QUARTER = re.compile(r"([12][0-9]{3})[- ]?q([1-4])|q([1-4])[-/ ]?([12][0-9]{3})")
 _FILLER = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=[0-9])(?:st|nd|rd|th|er)\b|\b(?:of|de)\b"

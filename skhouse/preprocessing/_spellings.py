@@ -17,7 +17,7 @@ _NOTHING |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
 _DASH_ALONE = re.compile(r"[$€£]?[-_.]+[$€£]?")
 _SPACED_DIGITS = re.compile(r"([0-9]) (?=[0-9])")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2})[,.\s]([0-9]{3})")
-_PUNCTUATION = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
+_PUNCTUATION = str.maketrans("\u2212\u2013\u2014\u2019٬٫٠١٢٣٤٥٦٧٨٩", "---',.0123456789")
 _WHOLE = re.compile(r"([0-9]++)\.0++")
 
 PLAIN_ANSWERS = _meanings({1.0: "true yes y", 0.0: "false no n"})
@@ -61,6 +61,7 @@ CURRENCIES = _meanings(
         "sar": "sar",
         "egp": "egp",
         "kes": "kes ksh",
+        "bdt": "bdt tk ৳",
     }
 )
 
