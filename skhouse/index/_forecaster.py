@@ -272,7 +272,9 @@ class IndexForecaster(BaseEstimator):
         if smoothing is None:
             return paths
         smoothed = smoothed_growth(smoothing, self._growth_, origins, horizon)
-        return paths + regression["unexplained"] / 2 * (smoothed - paths)
+        # The regression builds on the last value, which a low level gain calls noisy.
+        share = regression["unexplained"] * (1 - smoothing["settings"][0] / 2)
+        return paths + share * (smoothed - paths)
 
     def _past_errors(self, horizon: int) -> np.ndarray:
         """Return errors in the log level by past origin; NaN where not yet known."""
