@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skhouse.comparables import ComparablesRegressor
     from skhouse.deep import BGRUCNNRegressor, CNNRegressor, DeepMLPRegressor
     from skhouse.macro import MacroDNNRegressor, MacroSVRRegressor
     from skhouse.shallow import (
@@ -20,6 +21,7 @@ __all__ = [
     "BGRUCNNRegressor",
     "BPRegressor",
     "CNNRegressor",
+    "ComparablesRegressor",
     "DeepMLPRegressor",
     "GABPRegressor",
     "LionSwarmBPRegressor",
@@ -30,7 +32,7 @@ __all__ = [
 ]
 
 # Searched in this order on first use, so that nobody waits for torch in vain.
-_REGRESSOR_MODULES = ("shallow", "macro", "deep")
+_REGRESSOR_MODULES = ("shallow", "macro", "deep", "comparables")
 _MODULES = (
     *("datasets", "feature_selection", "index", "inspection", "metrics"),
     *("model_selection", "optimize", "preprocessing", "screening"),

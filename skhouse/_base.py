@@ -44,6 +44,12 @@ class Homes(NamedTuple):
         days = None if self.days is None else self.days[rows]
         return Homes(self.features[rows], self.values[rows], days)
 
+    @staticmethod
+    def concatenate(blocks: list["Homes"]) -> "Homes":
+        features, values, days = zip(*blocks, strict=True)
+        all_days = None if days[0] is None else np.concatenate(days)
+        return Homes(np.vstack(features), np.vstack(values), all_days)
+
 
 class Sales(NamedTuple):
     """Distinct training sales, in an order that depends on their content alone."""
@@ -159,7 +165,7 @@ class BaseHouseRegressor(
         homes, rows = self._learn_table(X, prices, weight)
         counted = np.flatnonzero(weight)
         position, weight = counted[rows.first], rows.weight
-        plausible = plausible_sales(prices[position])
+        plausible = self._plausible(homes, prices[position], weight)
         self.ignored_sales_ = counted[~plausible[rows.inverse]]
         if not plausible.all():
             homes, position = homes.take(plausible), position[plausible]
@@ -183,6 +189,12 @@ class BaseHouseRegressor(
         target = target / (self._target_spread_ or 1)
         self._target_range_ = float(target.min()), float(target.max())
         return Sales(homes, target, weight, position)
+
+    def _plausible(
+        self, homes: Homes, prices: np.ndarray, weight: np.ndarray
+    ) -> np.ndarray:
+        """Mark the sales to learn from; the features of `homes` are not yet scaled."""
+        return plausible_sales(prices)
 
     def _learn_table(
         self, X: Any, prices: np.ndarray, weight: np.ndarray
@@ -246,12 +258,12 @@ class BaseHouseRegressor(
                 features = values = self._read_numbers(block)
             else:
                 values = self.encoder_._read(block)
-                features = self.encoder_._encode(self._with_known_dates(values))
+                features = self.encoder_._encode(self._completed(values))
             if self._scaling_ is not None:
                 features = scale(self._scaling_, features)
             yield Homes(features, values, self._days(values))
 
-    def _with_known_dates(self, values: np.ndarray) -> np.ndarray:
+    def _completed(self, values: np.ndarray) -> np.ndarray:
         """Hold the date within the training period; past it, the trend takes over."""
         if self._trend_ is None:
             return values
@@ -271,11 +283,14 @@ class BaseHouseRegressor(
     def _date_column(self) -> int:
         return column_position(self.date_, column_names(self), "date")
 
+    def _level_off(self, output: np.ndarray) -> np.ndarray:
+        if self._scaling_ is None:
+            return output
+        return soft_clip(output, *self._target_range_, margin=1.0)
+
     def _to_prices(self, output: np.ndarray, days: np.ndarray | None) -> np.ndarray:
         """Undo what `_learn_sales` did to the prices."""
-        if self._scaling_ is not None:
-            output = soft_clip(output, *self._target_range_, margin=1.0)
-        target = self._target_mean_ + self._target_spread_ * output
+        target = self._target_mean_ + self._target_spread_ * self._level_off(output)
         if self._trend_ is not None and days is not None:
             target += market_level(self._trend_, days)
         return np.exp(target) if self.log_target_ else target

@@ -63,8 +63,8 @@ def to_polars(X):
 
 
 def leaves(value):
-    if isinstance(value, BaseEstimator):
-        value = vars(value)
+    if isinstance(value, BaseEstimator) and value.__module__.startswith("skhouse"):
+        value = value.__getstate__()
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
@@ -413,21 +413,20 @@ def test_no_global_state_changes(regressor, sales, seed):
 def test_the_fitted_state_is_plain_and_survives_saving(regressor, sales):
     X, y = sales
     expected = regressor.fit(X, y).predict(X)
-    assert {type(leaf).__module__ for leaf in leaves(regressor)} <= {
-        "builtins",
-        "numpy",
-    }
+    plain = [leaf for leaf in leaves(regressor) if not isinstance(leaf, BaseEstimator)]
+    assert {type(leaf).__module__ for leaf in plain} <= {"builtins", "numpy"}
     assert_array_equal(pickle.loads(pickle.dumps(regressor)).predict(X), expected)
     saved = skops.io.dumps(regressor)
     trusted = skops.io.get_untrusted_types(data=saved)
     assert_array_equal(skops.io.loads(saved, trusted=trusted).predict(X), expected)
 
 
-def test_no_training_row_is_saved(regressor, sales):
+def test_no_training_row_is_saved_unless_it_says_so(regressor, sales):
     X, y = sales
     regressor.fit(X.assign(owner=[f"Owner {i}" for i in X.index]), y)
     assert b"Owner" not in pickle.dumps(regressor)
-    assert not any(np.shape(leaf)[:1] == (len(X),) for leaf in leaves(regressor))
+    has_rows = any(np.shape(leaf)[:1] == (len(X),) for leaf in leaves(regressor))
+    assert has_rows == ("fitted model holds its sales" in regressor.__doc__)
 
 
 def test_a_failed_or_interrupted_refit_leaves_no_model(regressor, sales):

@@ -1,6 +1,7 @@
 """What a column's name says about it."""
 
 import re
+from typing import Any
 
 from skhouse.preprocessing._cells import column_position
 
@@ -79,6 +80,22 @@ def choose_sale_date(date: str | int | None, kinds: dict[str, str]) -> str | Non
             f"as in date={dates[0]!r}, or pass date=None to fit no market trend."
         )
     return chosen[0]
+
+
+def choose_coordinates(
+    coordinates: Any, kinds: dict[str, str]
+) -> tuple[str, str] | None:
+    """Return the names of the columns that a `coordinates` parameter means."""
+    names = list(kinds)
+    numbers = [name for name in names if kinds[name] == "number"]
+    if coordinates is None:
+        return None
+    if coordinates == "auto":
+        return coordinate_names(numbers)
+    pair = [names[column_position(c, names, "coordinates")] for c in coordinates]
+    if len(pair) != 2 or len(set(pair) & set(numbers)) != 2:
+        raise ValueError(f"coordinates must be two columns of numbers, not {pair}.")
+    return pair[0], pair[1]
 
 
 def coordinate_names(names: list[str]) -> tuple[str, str] | None:

@@ -49,13 +49,19 @@ def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
     return X[rows] if isinstance(X, np.ndarray) else _safe_indexing(X, rows)
 
 
-def distinct_rows(values: np.ndarray, y: np.ndarray | None, weight: np.ndarray) -> Rows:
-    """Merge the rows that agree in all `values` and in `y`."""
+def content_keys(values: np.ndarray) -> np.ndarray:
+    """Return a 64-bit hash of each row."""
     key = np.zeros(len(values), dtype=np.uint64)
     for column in values.T:
         # One bit pattern for every NaN, and one for both zeros.
         bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
         key = pd.util.hash_array(key ^ bits) + np.uint64(1)
+    return key
+
+
+def distinct_rows(values: np.ndarray, y: np.ndarray | None, weight: np.ndarray) -> Rows:
+    """Merge the rows that agree in all `values` and in `y`."""
+    key = content_keys(values)
     order = np.argsort(key)
     starts = np.append(True, np.diff(key[order]) != 0)
     if y is not None:

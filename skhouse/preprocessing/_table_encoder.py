@@ -14,7 +14,6 @@ from skhouse.preprocessing._cells import (
     as_labels,
     check_table,
     column_names,
-    column_position,
     split_columns,
 )
 from skhouse.preprocessing._effects import N_FOLDS
@@ -23,7 +22,7 @@ from skhouse.preprocessing._features import (
     fit_features,
     make_features,
 )
-from skhouse.preprocessing._names import coordinate_names
+from skhouse.preprocessing._names import choose_coordinates
 from skhouse.preprocessing._prices import check_prices
 from skhouse.preprocessing._reading import (
     forget_rare_levels,
@@ -178,7 +177,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._readings_ = learn_readings(
             names, columns, self.kinds, self.dayfirst, self.decimal, weight
         )
-        self.coordinates_ = self._find_coordinates(names)
+        self.coordinates_ = choose_coordinates(self.coordinates, self.column_kinds_)
         bags = find_bags(self._readings_, columns, weight)
         values = read_table(self._readings_, columns, bags)
         rows = distinct_rows(values, prices, weight)
@@ -217,18 +216,3 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.n_topics != "auto":
             return int(self.n_topics)
         return 0 if priced else 8
-
-    def _find_coordinates(self, names: list[str]) -> tuple[str, str] | None:
-        numbers = [
-            name for name, kind in self.column_kinds_.items() if kind == "number"
-        ]
-        if self.coordinates is None:
-            return None
-        if self.coordinates == "auto":
-            return coordinate_names(numbers)
-        pair = [
-            names[column_position(c, names, "coordinates")] for c in self.coordinates
-        ]
-        if len(pair) != 2 or len(set(pair) & set(numbers)) != 2:
-            raise ValueError(f"coordinates must be two columns of numbers, not {pair}.")
-        return pair[0], pair[1]

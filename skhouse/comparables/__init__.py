@@ -1,0 +1,5 @@
+"""Valuation from comparable sales."""
+
+from skhouse.comparables._regressor import ComparablesRegressor
+
+__all__ = ["ComparablesRegressor"]

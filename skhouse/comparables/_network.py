@@ -1,0 +1,75 @@
+"""The network that describes a home. Its members run side by side on the first axis."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import silu
+
+# The columns of a description.
+BASE = 0
+LOG_NOISE = 1
+LOG_AMPLITUDES = slice(2, 5)
+EMBEDDING = slice(5, None)
+
+DENSE = ("first", "second", "last")
+_N_OUTPUTS = EMBEDDING.start + 12
+_N_WAVES = 4
+_WIDTH = 96
+_BLOCK_ROWS = 2048
+
+Weights = dict[str, Tensor]
+
+
+def start_network(
+    n_members: int, n_inputs: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    def layer(n_in: int, n_out: int, gain: float = 1) -> np.ndarray:
+        return rng.uniform(-gain, gain, (n_members, n_in, n_out)) / math.sqrt(n_in or 1)
+
+    waves = n_members, 1, n_inputs, _N_WAVES
+    weights = {
+        "gate": np.ones((n_members, 1, n_inputs)),
+        "frequency": rng.normal(0, 0.3 * math.tau, waves),
+        "phase": rng.uniform(0, math.tau, waves),
+        "first": layer(n_inputs * (1 + _N_WAVES), _WIDTH),
+        "first_bias": np.zeros((n_members, 1, _WIDTH)),
+        "second": layer(_WIDTH, _WIDTH),
+        "second_bias": np.zeros((n_members, 1, _WIDTH)),
+        "last": layer(_WIDTH, _N_OUTPUTS, 0.5),
+        "last_bias": np.zeros((n_members, 1, _N_OUTPUTS)),
+        "skip": layer(n_inputs, _N_OUTPUTS, 0.3),
+    }
+    # All homes start equally noisy, and alike but for a rough sketch of their inputs.
+    weights["last"][..., LOG_NOISE : EMBEDDING.start] = 0
+    weights["skip"][..., : EMBEDDING.start] = 0
+    return weights
+
+
+def run_network(weights: Weights, inputs: Tensor) -> Tensor:
+    """Map (members, homes, inputs) to (members, homes, description)."""
+    inputs = inputs * weights["gate"]
+    waves = torch.sin(inputs[..., None] * weights["frequency"] + weights["phase"])
+    hidden = torch.cat([inputs, waves.flatten(-2)], dim=-1)
+    hidden = silu(torch.baddbmm(weights["first_bias"], hidden, weights["first"]))
+    hidden = silu(torch.baddbmm(weights["second_bias"], hidden, weights["second"]))
+    return (
+        torch.baddbmm(weights["last_bias"], hidden, weights["last"])
+        + inputs @ weights["skip"]
+    )
+
+
+@torch.no_grad()
+def describe(weights: Weights, inputs: Tensor) -> np.ndarray:
+    """Return the members' joint description of each home, one per row.
+
+    Their embeddings are joined so that squared distances average.
+    """
+    parts = []
+    for block in inputs.split(_BLOCK_ROWS):
+        outputs = run_network(weights, block[None])
+        embeddings = outputs[..., EMBEDDING].transpose(0, 1).flatten(1)
+        shared = outputs[..., : EMBEDDING.start].mean(dim=0)
+        parts.append(torch.cat([shared, embeddings / math.sqrt(len(outputs))], dim=1))
+    return torch.cat(parts).cpu().numpy()

@@ -1,0 +1,139 @@
+"""Train network and kernel together, on blocks of neighbouring sales."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from skhouse.comparables._kernel import Group, leave_one_out_loss, start_kernel
+from skhouse.comparables._neighbours import (
+    Sites,
+    build_tree,
+    embedding_axes,
+    nearest,
+    search_space,
+)
+from skhouse.comparables._network import (
+    DENSE,
+    describe,
+    run_network,
+    start_network,
+)
+
+BLOCK_SIZE = 32
+BLOCKS_PER_STEP = 12
+_INPUT_NOISE = 0.05
+_DECAY = 6000  # Over the number of sales.
+
+
+class Learned(NamedTuple):
+    network: dict[str, np.ndarray]
+    kernel: dict[str, np.ndarray]
+
+
+class Trainer:
+    """One run of training. Member i learns from the sales in ``seen[i]`` alone."""
+
+    def __init__(
+        self,
+        inputs: np.ndarray,
+        sites: Sites,
+        target: np.ndarray,
+        seen: list[np.ndarray],
+        rng: np.random.Generator,
+        device: str,
+    ) -> None:
+        self._sites, self._seen, self._rng, self._device = sites, seen, rng, device
+        self._inputs, self._target = self._tensor(inputs), self._tensor(target)
+        self._fixed = [self._tensor(sites[name]) for name in Group._fields[1:]]  # type: ignore[literal-required]
+        self._network, self._kernel = (
+            {
+                name: self._tensor(value).requires_grad_()
+                for name, value in start.items()
+            }
+            for start in (
+                start_network(len(seen), inputs.shape[1], rng),
+                start_kernel(sites["matched"].shape[1]),
+            )
+        )
+
+    def steps(self, n_steps: int, learning_rate: float) -> Iterator[float]:
+        """Take the steps one by one, yielding each one's loss."""
+        dense = [self._network[name] for name in DENSE]
+        others = [value for name, value in self._network.items() if name not in DENSE]
+        kernel = list(self._kernel.values())
+        decay = min(_DECAY / len(self._target), 20)
+        optimizer = torch.optim.AdamW(
+            [{"params": part} for part in (dense, others, kernel)],
+            weight_decay=0,
+            fused=True,
+        )
+        optimizer.param_groups[0]["weight_decay"] = decay
+        generator = torch.Generator(self._device).manual_seed(
+            int(self._rng.integers(2**62))
+        )
+        for step, blocks in enumerate(self._blocks(n_steps)):
+            rate = learning_rate * _one_cycle((step + 0.5) / n_steps)
+            for group, factor in zip(optimizer.param_groups, (1, 1, 5), strict=True):
+                group["lr"] = rate * factor
+            with torch.enable_grad():
+                loss = self._loss(blocks, generator)
+            if not loss.isfinite():
+                raise ValueError(
+                    f"Training diverged at step {step + 1}. Lower learning_rate or, "
+                    'with encoder="passthrough", scale the columns.'
+                )
+            optimizer.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(dense + others + kernel, 1.0, foreach=True)
+            optimizer.step()
+            yield loss.item()
+
+    def learned(self) -> Learned:
+        network, kernel = (
+            {name: value.detach().cpu().numpy().copy() for name, value in part.items()}
+            for part in (self._network, self._kernel)
+        )
+        return Learned(network, kernel)
+
+    def _loss(self, blocks: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
+        inputs = self._inputs[blocks.view(len(self._seen), -1)]
+        inputs += torch.empty_like(inputs).normal_(0, _INPUT_NOISE, generator=generator)
+        description = run_network(self._network, inputs).view(*blocks.shape, -1)
+        group = Group(description, *(part[blocks] for part in self._fixed))
+        return leave_one_out_loss(self._kernel, group, self._target[blocks])
+
+    def _blocks(self, n_steps: int) -> Iterator[torch.Tensor]:
+        """Yield each step's rows, (members * blocks, block size).
+
+        Neighbours go by place and time, and from half-way by the embedding too.
+        """
+        size = min(BLOCK_SIZE, *map(len, self._seen))
+        per_step = min(BLOCKS_PER_STEP, 1 + len(self._target) // size)
+        for count, by_kind in (n_steps // 2, False), (n_steps - n_steps // 2, True):
+            space = self._search_space(by_kind)
+            members = []
+            for rows in self._seen:
+                centres = space[self._rng.choice(rows, count * per_step)]
+                found, _ = nearest(build_tree(space[rows]), centres, size)
+                members.append(rows[found].reshape(count, per_step, size))
+            yield from torch.tensor(
+                np.concatenate(members, axis=1), device=self._device
+            )
+
+    def _search_space(self, by_kind: bool) -> np.ndarray:
+        sites = self._sites.copy()
+        sites["description"] = describe(self._network, self._inputs)
+        axes = embedding_axes(sites["description"], self.learned().kernel["log_rates"])
+        # A trace of the embedding parts the sales that share a point and a date.
+        return search_space(sites, axes if by_kind else 1e-3 * axes)
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.tensor(np.require(array, np.float32, "C"), device=self._device)
+
+
+def _one_cycle(done: float) -> float:
+    """Rise for a fifth of the run and then fall to 0, along half cosines."""
+    height = done / 0.2 if done < 0.2 else (1 - done) / 0.8
+    return float(np.sin(height * np.pi / 2) ** 2)
