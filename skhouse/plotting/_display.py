@@ -1,0 +1,140 @@
+"""What the displays share: their axes, their colours, and a way with many points."""
+
+from abc import ABCMeta, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from skhouse._docstrings import document
+from skhouse.plotting._labels import as_text, number
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, RED, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
+COLOURS = (BLUE, RED, GREEN, "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+DIVERGING = "RdBu_r"
+MAX_POINTS = 2000  # More would cover each other.
+WIDTH = 7.0
+_DASHES = ("-", "--", "-.", ":")
+
+document_display = document(
+    drawn="""\
+ax_ : matplotlib Axes
+    The axes drawn on.
+figure_ : matplotlib Figure
+    Their figure."""
+)
+
+
+class Display(metaclass=ABCMeta):
+    """Hold a figure's numbers; a subclass draws them."""
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on the matplotlib axes `ax`, or on a new figure, and return self."""
+        try:
+            import matplotlib.pyplot as plt
+        except ImportError as error:
+            raise ImportError(
+                "Drawing needs matplotlib, which comes with the plot extra: "
+                'pip install "skhouse[plot]"'
+            ) from error
+        if ax is None:
+            _, ax = plt.subplots(figsize=self._size(), layout="constrained")
+        self.ax_, self.figure_ = ax, np.ravel(ax)[0].figure
+        self._draw(ax)
+        return self
+
+    def _size(self) -> tuple[float, float]:
+        return WIDTH, 4.2
+
+    @abstractmethod
+    def _draw(self, ax: Any) -> None: ...
+
+
+def line_style(place: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[place % len(COLOURS)],
+        "linestyle": _DASHES[place % len(_DASHES)],
+    }
+
+
+def finish(ax: Any, xlabel: Any = "", ylabel: Any = "", grid: str = "both") -> None:
+    """Name the axes, and add a legend above them if anything drawn has a label."""
+    ax.set(xlabel=as_text(xlabel), ylabel=as_text(ylabel), axisbelow=True)
+    ax.grid(axis=grid, color="0.92")
+    ax.spines[["top", "right"]].set_visible(False)
+    if labels := ax.get_legend_handles_labels()[1]:
+        n_columns = int(np.clip(78 // (max(map(len, labels)) + 6), 1, 4))
+        ax.legend(
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=n_columns,
+            frameon=False,
+            fontsize="small",
+            borderaxespad=0.2,
+        )
+
+
+def footnote(ax: Any, text: str) -> None:
+    """Say under the axes what the figure leaves out."""
+    ax.annotate(
+        text,
+        (0.5, 0),
+        (0, -3),
+        xycoords=ax.xaxis.label,
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        fontsize="small",
+        color="0.35",
+    )
+
+
+def is_near(values: np.ndarray, tail: float = 0.02) -> np.ndarray:
+    """Mark the finite values that are not so far out as to squeeze all the others."""
+    finite = np.isfinite(values)
+    if not finite.any():
+        return finite
+    low, high = np.quantile(values[finite], [tail, 1 - tail], method="nearest")
+    reach = 2 * (high - low) or np.inf
+    return finite & (low - reach <= values) & (values <= high + reach)
+
+
+def cloud(
+    ax: Any, x: np.ndarray, y: np.ndarray, counted: str | None, label: str | None = None
+) -> None:
+    """Draw points or, if they are many, their density, with a key named `counted`."""
+    if len(x) <= MAX_POINTS:
+        size = 22 if len(x) <= 100 else 8
+        ax.scatter(x, y, size, BLUE, alpha=0.7, linewidths=0, label=label)
+        return
+    from matplotlib.ticker import FuncFormatter
+
+    cells = ax.hexbin(
+        x, y, gridsize=60, bins="log", mincnt=1, yscale=ax.get_yscale(), linewidths=0.2
+    )
+    cells.set_cmap("viridis_r")
+    if counted:
+        key = ax.figure.colorbar(cells, ax=ax, format=FuncFormatter(number))
+        key.set_label(f"{counted} per cell")
+        key.minorticks_off()
+
+
+def final_model(model: Any) -> Any:
+    """Return the fitted regressor inside any pipelines, searches and wrappers."""
+    check_is_fitted(model)
+    if isinstance(model, Pipeline):
+        return final_model(model[-1])
+    inner = getattr(model, "best_estimator_", getattr(model, "regressor_", None))
+    return model if inner is None else final_model(inner)
+
+
+def check_frame(frame: Any, columns: list[str], source: str) -> None:
+    if not isinstance(frame, pd.DataFrame) or not set(columns) <= set(frame.columns):
+        raise ValueError(
+            f"Pass the frame that {source} returns, with its columns {columns}."
+        )
+    if frame.empty:
+        raise ValueError(f"The frame from {source} has no rows to draw.")

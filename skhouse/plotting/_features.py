@@ -1,0 +1,173 @@
+"""Tables of numbers about the columns, shaded by size."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skhouse._compat import Interval, StrOptions, validate_params
+from skhouse.metrics._inputs import check_aligned
+from skhouse.model_selection._columns import _named_columns
+from skhouse.plotting._display import (
+    DIVERGING,
+    Display,
+    check_frame,
+    document_display,
+    footnote,
+)
+from skhouse.plotting._labels import as_text
+from skhouse.preprocessing._prices import check_prices
+from skhouse.preprocessing._reading import learn_reading, read_column
+
+_MAX_FEATURES = [Interval(Integral, 1, 100, closed="both")]
+_MEASURES = {"pearson": "Pearson", "grey": "Grey grade", "nca": "NCA", "tree": "Tree"}
+
+
+@document_display
+class FeatureDisplay(Display):
+    """Feature rankings and the correlation matrix.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The numbers to write.
+    shades : DataFrame, default=None
+        Each cell's colour, from -1 for blue to 1 for red; by default its number.
+    note : str, default=""
+        A line under the table.
+
+    Attributes
+    ----------
+    {drawn}
+    """
+
+    def __init__(
+        self, table: pd.DataFrame, *, shades: pd.DataFrame | None = None, note: str = ""
+    ) -> None:
+        self.table, self.note = table, note
+        self.shades = table if shades is None else shades
+
+    @classmethod
+    @validate_params(
+        {"max_features": _MAX_FEATURES}, prefer_skip_nested_validation=True
+    )
+    def from_ranking(
+        cls, ranking: pd.DataFrame, *, max_features: int = 15, ax: Any = None
+    ) -> Self:
+        """Draw the best columns by four measures, each as a share of its top score.
+
+        Pearson's correlation is drawn as it is.
+
+        Parameters
+        ----------
+        ranking : DataFrame
+            What `rank_features` returns.
+        max_features : int, default=15
+            The most rows to show, up to 100.
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a figure.
+        """
+        check_frame(ranking, list(_MEASURES), "rank_features")
+        scores = ranking[list(_MEASURES)].rename(columns=_MEASURES)
+        # A tree's scores are in squared money, and grey grades all lie close together.
+        table = (scores / scores.max()).assign(Pearson=scores["Pearson"])
+        grey = table["Grey grade"]
+        shades = table.assign(**{"Grey grade": (grey - grey.min()) / (1 - grey.min())})
+        note = "All but Pearson are shares of that measure's top score"
+        note += _showing(max_features, len(table), "best")
+        best = slice(max_features)
+        return cls(table.iloc[best], shades=shades.iloc[best], note=note).plot(ax)
+
+    @classmethod
+    @validate_params(
+        {
+            "method": [StrOptions({"pearson", "spearman"})],
+            "max_features": _MAX_FEATURES,
+        },
+        prefer_skip_nested_validation=True,
+    )
+    def from_correlations(
+        cls,
+        X: Any,
+        y: Any = None,
+        *,
+        method: str = "pearson",
+        max_features: int = 12,
+        ax: Any = None,
+    ) -> Self:
+        """Draw the correlations between a table's numbers and booleans.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_rows, n_columns)
+            The table. Each pair of columns uses the rows that have both.
+        y : array-like of shape (n_rows,), default=None
+            Prices or an index, to draw first.
+        method : {"pearson", "spearman"}, default="pearson"
+            Correlate the values, or their ranks.
+        max_features : int, default=12
+            The most columns of `X` to show, up to 100: those most correlated with
+            `y`, or without it the first.
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a figure.
+        """
+        check_aligned(X=X, y=y)
+        columns = {}
+        for name, cells in _named_columns(X).items():
+            reading = learn_reading(name, cells, None, dayfirst=True)
+            if reading["kind"] in ("number", "boolean"):
+                columns[name] = read_column(reading, cells)
+        numbers = pd.DataFrame(columns)
+        numbers = numbers.loc[:, numbers.max() > numbers.min()]
+        if numbers.empty:
+            raise ValueError("X has no column of numbers that vary.")
+        note = f"{method.title()} correlation"
+        note += _showing(
+            max_features, numbers.shape[1], "first" if y is None else "closest"
+        )
+        if y is None:
+            numbers = numbers.iloc[:, :max_features]
+        else:
+            name = getattr(y, "name", None) or "price"
+            target = pd.Series(check_prices(y, len(numbers)), name=name)
+            strength = pd.Series(
+                {
+                    c: pd.concat([target, numbers[c]], axis=1).corr(method).iloc[0, 1]
+                    for c in numbers
+                }
+            ).abs()
+            closest = strength.sort_values(ascending=False).index[:max_features]
+            numbers = pd.concat([target, numbers[closest]], axis=1)
+        return cls(numbers.corr(method), note=note).plot(ax)
+
+    def _size(self) -> tuple[float, float]:
+        n_rows, n_columns = self.table.shape
+        margin = 0.08 * max(len(str(name)) for name in self.table.index)
+        below = 0.6 * margin if self._is_crowded() else 0
+        return max(4, 0.5 + 0.48 * n_columns) + margin, 0.9 + 0.3 * n_rows + below
+
+    def _is_crowded(self) -> bool:
+        return sum(len(str(name)) + 2 for name in self.table.columns) > 36
+
+    def _draw(self, ax: Any) -> None:
+        shades = self.shades.to_numpy(dtype=float)
+        ax.imshow(shades, cmap=DIVERGING, vmin=-1, vmax=1, aspect="auto")
+        for (row, column), value in np.ndenumerate(self.table.to_numpy(dtype=float)):
+            if np.isfinite(value):
+                ink = "white" if abs(shades[row, column]) > 0.6 else "black"
+                style = {"ha": "center", "va": "center", "fontsize": "small"}
+                ax.text(column, row, f"{value:z.2f}", color=ink, **style)
+        slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        rows, columns = ([as_text(name) for name in names] for names in self.table.axes)
+        ax.set_xticks(
+            range(len(columns)), columns, **slant if self._is_crowded() else {}
+        )
+        ax.set_yticks(range(len(rows)), rows)
+        ax.tick_params(length=0)
+        ax.spines[:].set_visible(False)
+        footnote(ax, self.note)
+
+
+def _showing(limit: int, count: int, which: str) -> str:
+    return f"\nThe {which} {limit} of {count:,} columns" if count > limit else ""
