@@ -3,7 +3,12 @@
 import argparse
 import itertools
 
+import numpy as np
 import pandas as pd
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
 
 from benchmarks.deep_ablation import NETWORKS, error, mean_and_spread
 from benchmarks.running import print_table
@@ -34,9 +39,22 @@ def as_plain_labels(X, columns):
     return X.assign(**{name: X[name].map(hide, na_action="ignore") for name in columns})
 
 
-def text_errors(task, columns, seed):
+def ridge(encoder, seed):
+    """A model without the noise of training, so that a small gain shows."""
+    pipeline = make_pipeline(encoder, SplineTransformer(n_knots=3), Ridge(0.1))
+    return TransformedTargetRegressor(pipeline, func=np.log, inverse_func=np.exp)
+
+
+def network(encoder, seed):
+    return BPRegressor(encoder=encoder, random_state=seed)
+
+
+MODELS = {"BPRegressor": network, "ridge on splines": ridge}
+
+
+def text_errors(task, columns, make, seed):
     def run(change=lambda X: X, **arguments):
-        model = BPRegressor(encoder=TableEncoder(**arguments), random_state=seed)
+        model = make(TableEncoder(**arguments), seed)
         model.fit(change(task.X_train), task.y_train)
         return rmsle(task.y_test, model.predict(change(task.X_test)))
 
@@ -70,18 +88,18 @@ def main():
     if arguments.ablation:
         tasks = random_splits(arguments.data, "madrid_text", arguments.splits)
         errors = {
-            f"{network}, {loss}": [
-                error(task, network, loss, seed, "cpu")
-                for seed, task in enumerate(tasks)
+            f"{name}, {loss}": [
+                error(task, name, loss, seed, "cpu") for seed, task in enumerate(tasks)
             ]
-            for network, loss in itertools.product(NETWORKS, LOSSES)
+            for name, loss in itertools.product(NETWORKS, LOSSES)
         }
         report("madrid_text", pd.DataFrame(errors).T)
         return
     for table, columns in TEXT_COLUMNS.items():
         tasks = random_splits(arguments.data, table, arguments.splits)
-        errors = [text_errors(task, columns, seed) for seed, task in enumerate(tasks)]
-        report(table, pd.DataFrame(errors).T)
+        for name, make in MODELS.items():
+            errors = [text_errors(t, columns, make, i) for i, t in enumerate(tasks)]
+            report(f"{table}, {name}", pd.DataFrame(errors).T)
 
 
 if __name__ == "__main__":

@@ -91,7 +91,15 @@ def read_sales(
         names, columns, shown = read_text(path, header, encoding, decimal)
     names, columns = _keep_sales(path, names, columns)
     try:
-        readings = learn_readings(names, columns, kinds, dayfirst, decimal, None, shown)
+        readings = learn_readings(
+            names,
+            columns,
+            kinds,
+            dayfirst,
+            decimal,
+            shown_decimal=shown,
+            with_levels=False,
+        )
         typed = {
             reading["name"]: _typed(reading, cells)
             for reading, cells in zip(readings, columns, strict=True)
@@ -195,6 +203,9 @@ def _typed(reading: Reading, cells: Cells) -> Any:
         levels = pd.Categorical(pd.array([usual[key] for key in [*keys, ""]], "str"))
         column = levels[labels.codes]
         return column if kind == "category" else column.astype("str")
+    as_stored = kind == "number" == cells.storage and not reading.get("zero_is_missing")
+    if as_stored and cells.values.dtype == np.int64:
+        return cells.values.copy()
     values = read_column(reading, cells)
     if kind == "ignored":
         return values * np.nan
@@ -203,4 +214,4 @@ def _typed(reading: Reading, cells: Cells) -> Any:
     if kind == "boolean":
         return pd.array(values, "boolean") if np.isnan(values).any() else values != 0
     is_whole = (values == values.round()).all() and np.abs(values).max() < 2**53
-    return values.astype(np.int64) if is_whole else values
+    return values.astype(np.int64 if is_whole else float)

@@ -37,7 +37,8 @@ def read_text(
     separator, rows = split_head(text, header)
     header = header_row(path, rows, header)
     names, head = rows[header], rows[header + 1 :]
-    body = (text.replace("\0", "") if "\0" in text else text).encode()
+    is_ascii = text.isascii() and len(text) == len(raw) and "\0" not in text
+    body = raw if is_ascii else text.replace("\0", "").encode()
     is_as_saved = body == raw and path.suffix.lower() not in _DECOMPRESS
     # One spare column takes a separator at the end of a row.
     places = range(max(map(len, rows[header:])) + 1)

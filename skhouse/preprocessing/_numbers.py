@@ -44,7 +44,9 @@ def plain_format(decimal: str | None = None) -> NumberFormat:
 
 
 def is_nothing(label: str) -> bool:
-    return len(label) < 20 and not label[-1:].isdigit() and says_nothing(fold(label))
+    if len(label) >= 20 or label[:1].isdigit() or label[-1:].isdigit():
+        return False
+    return says_nothing(fold(label))
 
 
 def is_zero_padded(label: str) -> bool:
@@ -164,7 +166,9 @@ def _are_plain(labels: list[str]) -> bool:
 def _few_are_amounts(labels: list[str]) -> bool:
     """Turn down most columns of words from a sample that no row order changes."""
     sample = sorted(labels)[:: 1 + len(labels) // 40]
-    return sum(parse_amount(label) is not None for label in sample) < 0.4 * len(sample)
+    others = [label for label in sample if parse_amount(label) is None]
+    codes = sum(_LETTERED.fullmatch(label) is not None for label in others)
+    return len(others) > 0.6 * len(sample) or codes > 0.2 * len(sample)
 
 
 def _value(label: str, form: NumberFormat) -> float:

@@ -90,7 +90,9 @@ def learn_readings(
     dayfirst: bool | None,
     decimal: str | None,
     weight: np.ndarray | None = None,
+    *,
     shown_decimal: str | None = None,
+    with_levels: bool = True,
 ) -> list[Reading]:
     """Return how to read a table, whose columns settle each other's decimal mark."""
     given: list[str | None] = [None] * len(names)
@@ -99,7 +101,7 @@ def learn_readings(
             raise ValueError(f"kinds[{column!r}] is {kind!r}; choose from {KINDS}.")
         given[column_position(column, names, "kinds")] = kind
     readings = [
-        learn_reading(name, cells, kind, dayfirst, decimal, weight)
+        learn_reading(name, cells, kind, dayfirst, decimal, weight, with_levels)
         for name, cells, kind in zip(names, columns, given, strict=True)
     ]
     forms = [r["number_format"] for r in readings if "number_format" in r]
@@ -114,6 +116,7 @@ def learn_reading(
     dayfirst: bool | None,
     decimal: str | None = None,
     weight: np.ndarray | None = None,
+    with_levels: bool = True,
 ) -> Reading:
     """Return how to read a column; its kind is inferred unless given."""
     if cells.codes is None:
@@ -126,7 +129,7 @@ def learn_reading(
         reading = _learn_labels(name, cells, kind, dayfirst, decimal, weight)
     if reading["kind"] == "number" and names_a_year(name):
         reading["zero_is_missing"] = are_years(cells)
-    if reading["kind"] == "category":
+    if reading["kind"] == "category" and with_levels:
         labels = sorted(as_labels(cells).values, reverse=True)
         spellings = dict(zip(map(level_key, labels), labels, strict=True))
         spellings.pop("", None)
