@@ -176,6 +176,10 @@ def test_other_columns_settle_a_lone_mark(other, value):
     assert TableEncoder().fit_transform(X)[0, 0] == value
 
 
+def test_decimal_does_not_overrule_a_column_that_shows_its_mark():
+    assert read(["1,250.5", "1,250"], decimal=",")[1].tolist() == [1250.5, 1250]
+
+
 def test_one_slip_does_not_turn_thousands_into_decimals():
     cells = [f"${n},000" for n in range(100, 140)]
     assert read([*cells, "$1,5"])[1][0] == 100_000
@@ -225,7 +229,7 @@ def test_codes_stay_codes(name, cells):
 @pytest.mark.parametrize("cells", [[1899, 0, 1952], ["1899", "0", "1952"]])
 def test_a_building_year_of_zero_is_missing(cells):
     assert_array_equal(read(cells, "YEAR BUILT")[1], [1899, np.nan, 1952])
-    assert read(cells, "basement")[1][1] == 0
+    assert read(cells, "basement")[1][1] == read(cells, "yr_renovated")[1][1] == 0
     assert read([12, 0, 3], "year of lease")[1][1] == 0
 
 

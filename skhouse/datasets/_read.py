@@ -198,7 +198,7 @@ def _typed(reading: Reading, cells: Cells) -> Any:
             labels = labels._replace(values=list(map(ungrouped, labels.values)))
         # The commonest spelling stands for all that differ in case or spacing.
         keys = [level_key(label) for label in labels.values]
-        order = np.argsort(labels.per_label(None), kind="stable")
+        order = np.argsort(-labels.per_label(None), kind="stable")[::-1]
         usual = {keys[i]: labels.values[i] for i in order.tolist()} | {"": None}
         levels = pd.Categorical(pd.array([usual[key] for key in [*keys, ""]], "str"))
         column = levels[labels.codes]

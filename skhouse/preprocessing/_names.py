@@ -53,6 +53,8 @@ def names_a_label(name: str) -> bool:
 
 
 def names_a_year(name: str) -> bool:
+    if re.search("renov|remod|reform", name, re.I):  # There, 0 says "never".
+        return False
     return bool(words(name) & _YEAR) and not names_money(name)
 
 

@@ -87,7 +87,7 @@ def number_format(
         if not marked:
             return plain_format(decimal)
         doubtful = len(_MAYBE_THOUSANDS.findall("\n".join(marked)))
-        if doubtful < 0.94 * len(marked) and not (doubtful and decimal == ","):
+        if doubtful < 0.94 * len(marked):
             return plain_format(".")
     if not sure and _few_are_amounts(labels):
         return None
@@ -266,7 +266,7 @@ def _learn_decimal(
             votes["." if amount.point == amount.point else ","] += 1
         else:
             both.append((label, amount))
-    if given and (both or not any(votes.values())):
+    if given and not any(votes.values()):
         form["decimal"] = given
         return
     small = np.array([min(abs(a.point), abs(a.comma)) for _, a in both])
