@@ -111,6 +111,11 @@ def test_epochs_batches_and_decay_follow_the_tables_size():
     assert few.alpha_ == pytest.approx(25 * many.alpha_)
 
 
+def test_three_distinct_sales_are_learned_under_automatic_settings():
+    X, y = np.tile([[1], [2], [3]], (200, 1)), np.tile([100, 200, 400], 200)
+    assert_allclose(DeepMLPRegressor(random_state=0).fit(X, y).predict(X), y, rtol=0.05)
+
+
 @pytest.mark.parametrize("solver", ["adam", "rmsprop", "sgd"])
 def test_weights_decay_alike_under_every_solver(solver):
     # The weights of an all-zero column get no gradient, so only decay moves them.
@@ -195,11 +200,12 @@ def test_overflow_in_predict_gives_no_nan_price():
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "n_columns", "batch_size"), [(33, 3, 32), (9, 3, 1), (60, 1, 8)]
+    ("n_rows", "n_columns", "batch_size", "n_epochs"),
+    [(65, 3, 32, 12), (60, 3, 1, 1), (60, 1, 8, 6)],
 )
-def test_odd_shapes_work(model, n_rows, n_columns, batch_size):
+def test_odd_shapes_work(model, n_rows, n_columns, batch_size, n_epochs):
     X, y = numbers(n_rows, n_columns)
-    model.set_params(batch_size=batch_size, max_iter=20, alpha=0)
+    model.set_params(batch_size=batch_size, max_iter=n_epochs, alpha=0)
     assert model.fit(X, y).score(X, y) > 0.7
 
 

@@ -28,6 +28,7 @@ _SHARE = Interval(Real, 0, 1, closed="left")
 _MAX_WEIGHTS = 200_000_000
 _PREDICT_ROWS = 256
 _PATIENCE = 20
+_EPOCH_ROWS = 100
 _DIVERGED = 1e12  # A constant would score about 1.
 _WILD = 1e4  # Sound weights stay under about 100.
 _CONTROLLER_SHARE, _CONTROLLER_ROWS = 0.03, 1000
@@ -168,7 +169,10 @@ class DeepRegressor(BaseHouseRegressor):
                 "validation_fraction is 0. Raise it, or use controller=None."
             )
         n_held_out = sales.n_held_out(fraction)
-        n_kept = n_sales - n_held_out
+        # A handful of distinct sales, which may stand for many identical ones, would
+        # get too few steps and too much decay to be learned at all.
+        n_passes = max(1, _EPOCH_ROWS // (n_sales - n_held_out))
+        n_kept = n_passes * (n_sales - n_held_out)
 
         batch_size = np.clip(2 * n_kept**0.5, 16, 1024)
         batch_size = min(int(self._given("batch_size", batch_size)), n_kept)
@@ -187,6 +191,7 @@ class DeepRegressor(BaseHouseRegressor):
             schedule=schedule,
             alpha=float(self._given("alpha", self._decay / n_kept)),
             n_held_out=n_held_out,
+            n_passes=n_passes,
             n_iter_no_change=patience,
         )
 

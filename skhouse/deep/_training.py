@@ -37,6 +37,7 @@ class Plan(NamedTuple):
     schedule: str
     alpha: float
     n_held_out: int
+    n_passes: int  # Over the training rows, in each epoch.
     n_iter_no_change: int | None
 
 
@@ -142,11 +143,12 @@ def train(
     These are "train_loss" and, where they apply, "valid_loss" and the loss's weights.
     """
     order = rng.permutation(len(sales.target))
+    spared, rest = np.split(order, [plan.n_held_out])
     held_out, kept = (
         _dataset(sales, rows, generator.device) if len(rows) else None
-        for rows in np.split(order, [plan.n_held_out])
+        for rows in (spared, np.tile(rest, plan.n_passes))
     )
-    n_batches = math.ceil((len(order) - plan.n_held_out) / plan.batch_size)
+    n_batches = math.ceil(len(rest) * plan.n_passes / plan.batch_size)
     callbacks: list[Callback] = [StepSize(plan, plan.max_iter * n_batches)]
     criterion: nn.Module
     if plan.loss == "adaptive":
