@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 import pytest
+import torch
 from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 
-from skhouse import BPRegressor
+from skhouse import BPRegressor, DeepMLPRegressor
 from skhouse.datasets import make_macro
 from skhouse.inspection import generalized_weights
 from skhouse.macro import MacroDNNRegressor, MacroSVRRegressor
@@ -82,6 +83,29 @@ def test_a_shallow_network_is_differentiated_through_its_scaling(sales, log_targ
         assert_allclose(slopes[name], slope, atol=1e-5 * abs(slope).max())
     weights = generalized_weights(model, wild).dropna()
     assert (weights * slopes.loc[weights.index] >= 0).all(axis=None)
+
+
+def test_a_deep_network_matches_finite_differences_but_for_coordinates(sales):
+    X, y = sales
+    options = {"activation": "tanh", "dropout": 0.2, "input_noise": 0.1, "n_members": 3}
+    model = DeepMLPRegressor(8, max_iter=3, random_state=0, **options).fit(X, y)
+    with torch.no_grad():
+        slopes = generalized_weights(model, X, kind="slope")
+    assert list(slopes) == ["size", "rooms", "year_built"]
+    for name in slopes:
+        slope = differences(model.predict, X, name)
+        assert_allclose(slopes[name], slope, atol=1e-5 * abs(slope).max())
+
+
+def test_the_members_of_a_deep_network_average_to_its_slope(economy):
+    X, y = economy.data / economy.data.max(), economy.target
+    options = {"encoder": "passthrough", "log_target": False, "dropout": 0.2}
+    model = DeepMLPRegressor(8, max_iter=3, n_members=3, random_state=0, **options)
+    slopes = generalized_weights(model.fit(X, y), X, kind="slope", by_start=True)
+    members = slopes["cpi"].unstack("start")
+    assert list(members) == [0, 1, 2]
+    assert members.std(axis=1).min() > 0
+    assert_allclose(members.mean(axis=1), differences(model.predict, X, "cpi"), 1e-5)
 
 
 def test_passthrough_gaps_dates_and_polars(economy):

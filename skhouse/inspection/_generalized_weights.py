@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+import skhouse
 from skhouse._base import Homes
 from skhouse._compat import StrOptions, validate_params
 from skhouse.macro import MacroDNNRegressor
@@ -25,7 +26,6 @@ class _Gradient(NamedTuple):
 
 @validate_params(
     {
-        "model": [MacroDNNRegressor, NetworkRegressor],
         "kind": [StrOptions({"log_odds", "slope"})],
         "by_start": ["boolean"],
     },
@@ -38,7 +38,7 @@ def generalized_weights(
 
     Parameters
     ----------
-    model : MacroDNNRegressor, or a regressor of `skhouse.shallow`
+    model : MacroDNNRegressor, DeepMLPRegressor, or a regressor of `skhouse.shallow`
         A fitted dense network.
     X : frame or array-like of shape (n_rows, n_columns)
         The rows at which to look.
@@ -48,15 +48,15 @@ def generalized_weights(
         rows. It is NaN where p leaves that range, and large near its ends. "slope" is
         the derivative of `predict`, in the target's unit per unit of the column.
     by_start : bool, default=False
-        Give each averaged start's weights, not those of the average. Drivers that
-        trend together stand in for each other; the starts then disagree.
+        Give each averaged start's, or member's, weights, not those of the average.
+        Drivers that trend together stand in for each other; the starts then disagree.
 
     Returns
     -------
     DataFrame
         A column per numeric or boolean column of `X`, and its rows; with `by_start`,
-        its rows for each `start`, the outer level of the index. A category or a date
-        has no gradient, and a missing cell gives NaN.
+        its rows for each `start`, the outer level of the index. A category, a date
+        or a pair of coordinates has no gradient, and a missing cell gives NaN.
 
     Examples
     --------
@@ -68,6 +68,14 @@ def generalized_weights(
     >>> bool((per_start["cpi"] > 0).all())
     True
     """
+    # skhouse loads torch only once it is asked for a deep network.
+    if not isinstance(model, MacroDNNRegressor | NetworkRegressor) and not isinstance(
+        model, skhouse.DeepMLPRegressor
+    ):
+        raise ValueError(
+            "'model' must be a MacroDNNRegressor, a DeepMLPRegressor or a regressor of "
+            f"skhouse.shallow; got a {type(model).__name__}."
+        )
     check_is_fitted(model)
     X = check_table(model, X, reset=False)
     columns, features = _numeric_columns(model)
@@ -85,7 +93,7 @@ def generalized_weights(
     frames = [pd.DataFrame(values, rows, names) for values in weights]
     if not by_start:
         return frames[0]
-    starts = np.flatnonzero(getattr(model, "averaged_", True))
+    starts = np.flatnonzero(getattr(model, "averaged_", [True] * len(frames)))
     return pd.concat(frames, keys=starts, names=["start"])
 
 
@@ -93,17 +101,28 @@ def _numeric_columns(model: Any) -> tuple[list[int], list[int]]:
     """Return the columns that reach the network as numbers, and their features."""
     if model.encoder_ is None:
         return list(range(model.n_features_in_)), list(range(model.n_features_in_))
+    # Coordinates also act through the nearest sales, and so move the output in jumps.
+    names, on_map = column_names(model), model.encoder_.coordinates_ or ()
     found = {
         feature["column"]: place
         for place, feature in enumerate(model.encoder_._features_)
-        if feature["rule"] == "number" and not feature["suffix"]
+        if feature["rule"] == "number"
+        and not feature["suffix"]
+        and names[feature["column"]] not in on_map
     }
     return list(found), list(found.values())
 
 
 def _weights(model: Any, homes: Homes, kind: str, by_start: bool) -> np.ndarray:
-    is_macro = isinstance(model, MacroDNNRegressor)
-    output, slopes, gain = (_macro if is_macro else _shallow)(model, homes)
+    if isinstance(model, MacroDNNRegressor):
+        output, slopes, gain = _macro(model, homes)
+    elif isinstance(model, NetworkRegressor):
+        output, slopes, gain = _per_range(model, homes, *_shallow(model, homes))
+    else:
+        from skhouse.inspection._deep import member_slopes
+
+        found = member_slopes(model, homes, by_start)
+        output, slopes, gain = _per_range(model, homes, *found)
     if not by_start:
         output, slopes = output.mean(axis=0)[None], slopes.mean(axis=0)[None]
     low, high = model._target_range_
@@ -131,11 +150,18 @@ def _macro(model: MacroDNNRegressor, homes: Homes) -> _Gradient:
     return _Gradient(model._outputs(homes)[starts], slopes, gain)
 
 
-def _shallow(model: NetworkRegressor, homes: Homes) -> _Gradient:
+def _shallow(model: NetworkRegressor, homes: Homes) -> tuple[np.ndarray, np.ndarray]:
     network = Network([*map(len, model.coefs_), 1], model._activation_)
     pairs = zip(model.coefs_, model.intercepts_, strict=True)
     layers = [np.column_stack([coef.T, bias]) for coef, bias in pairs]
     slopes = _input_slopes(network, layers, homes.features)
+    return model._predict_model(homes)[None], slopes[None]
+
+
+def _per_range(
+    model: Any, homes: Homes, output: np.ndarray, slopes: np.ndarray
+) -> _Gradient:
+    """Restate slopes per unit of a scaled feature as slopes per its range."""
     # Numbers that were passed through are taken to run from 0 to 1 already.
     span, gain = np.ones(1), np.ones(1)
     if (scaling := model._scaling_) is not None:
@@ -144,7 +170,7 @@ def _shallow(model: NetworkRegressor, homes: Homes) -> _Gradient:
         if model.encoder_ is not None:
             raw = model.encoder_._encode(raw)
         gain = _scale_slope(scaling, raw) / np.where(span > 0, span, np.inf)
-    return _Gradient(model._predict_model(homes)[None], (slopes * span)[None], gain)
+    return _Gradient(output, slopes * span, gain)
 
 
 def _input_slopes(
