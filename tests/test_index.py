@@ -334,3 +334,30 @@ def test_a_fitted_index_survives_saving_and_holds_no_sales(Index):
     for copy in pickle.loads(pickle.dumps(index)), skops.io.loads(saved, trusted):
         assert copy.index_.equals(index.index_)
         assert copy.adjust(y, X["date"]).equals(index.adjust(y, X["date"]))
+
+
+def test_adjust_reads_prices_as_fit_does():
+    index = RepeatSalesIndex().fit(*pairs_table((1, 2, 1.1)))
+    assert_allclose(index.adjust(["$100,000", None], "2020-01"), [110_000, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("name", "compute", "message"),
+    [
+        ("paid", lambda X, y: y, "'paid' is the price"),
+        ("price_k", lambda X, y: (y / 1000).round(), "'price_k' is the price"),
+        ("$/m2", lambda X, y: (y / X["size"]).round(), "'size' times '.{4}' is the"),
+        ("sqft_price", lambda X, y: y / X["size"] / 10.76, "'sqft_price' times 'size'"),
+    ],
+)
+def test_a_column_made_from_the_price_is_refused(name, compute, message):
+    X, y, _ = market(500)
+    with pytest.raises(ValueError, match=message):
+        HedonicIndex().fit(X.assign(**{name: compute(X, y).mask(X.index < 50)}), y)
+
+
+def test_an_assessed_value_is_not_taken_for_the_price():
+    X, y, truth = market(noise=0.02)
+    worth = y / truth[X["date"].dt.to_period("M")].to_numpy()
+    index = HedonicIndex().fit(X.assign(value=worth), y)
+    assert miss(index.index_, truth).max() < 0.01

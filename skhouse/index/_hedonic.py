@@ -13,12 +13,14 @@ from skhouse.index._docstrings import document_index
 from skhouse.index._levels import Design, estimate_levels, screen
 from skhouse.index._price_index import Observations, PriceIndex, Table
 from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing._names import names_money
 from skhouse.preprocessing._prices import plausible_sales
 from skhouse.preprocessing._rows import take_rows
 from skhouse.preprocessing._scaling import fit_scaling, scale
 
 _ENCODER_SALES = 200_000  # Enough to learn what places and categories are worth.
 _BLOCK_ROWS = 50_000
+_CHECKED_SALES = 200
 
 
 @document_index
@@ -98,7 +100,8 @@ class HedonicIndex(PriceIndex):
         key = pd.util.hash_array(table.days + np.log(table.prices))
         most = min(_ENCODER_SALES, table.dated.sum()) - 1
         taught = table.dated & (key <= np.partition(key[table.dated], most)[most])
-        _, rows, _, sample = encoder._fit(X, table.prices, taught, any_order=True)
+        _, rows, values, sample = encoder._fit(X, table.prices, taught, any_order=True)
+        _refuse_the_price(encoder, values, table.prices[taught][rows.first])
         features = np.empty((len(key), sample.shape[1]))
         features[taught] = sample[rows.inverse]
         rest = np.flatnonzero(table.dated & ~taught)
@@ -111,3 +114,32 @@ class HedonicIndex(PriceIndex):
         sizes = np.linalg.norm(time) * np.linalg.norm(centred, axis=0)
         kept = np.abs(time @ centred) <= 0.99 * sizes
         return scale(fit_scaling(sample[:, kept]), features[np.ix_(table.dated, kept)])
+
+
+def _refuse_the_price(
+    encoder: TableEncoder, values: np.ndarray, prices: np.ndarray
+) -> None:
+    """Raise if a column, or the product of two, is the price in most sales.
+
+    A price per square foot would explain every rise, and leave the index flat.
+    """
+    rows = slice(None, None, -(-len(prices) // _CHECKED_SALES))
+    log_price = np.log(prices[rows])
+    if len(log_price) < 10 or np.median(abs(log_price - np.median(log_price))) < 0.05:
+        return  # Any column could match so few prices, or such like ones.
+    names, kinds = zip(*encoder.column_kinds_.items(), strict=True)
+    numbers = [place for place, kind in enumerate(kinds) if kind == "number"]
+    labels = [f"{names[place]!r}" for place in numbers]
+    given = values[rows][:, numbers]
+    logs = np.log(np.where(given > 0, given, 1e-300))
+    for first, place in enumerate(numbers):
+        gaps = (log_price - logs[:, first])[:, None] - np.insert(logs, 0, 0, axis=1)
+        if names_money(names[place]):  # It may be in thousands, or per other area.
+            gaps -= np.median(gaps, axis=0)
+        if (matches := np.median(abs(gaps), axis=0) < 0.005).any():
+            times = f" times {labels[matches.argmax() - 1]}" if not matches[0] else ""
+            raise ValueError(
+                f"Column {labels[first]}{times} is the price itself, which would "
+                "explain every rise and leave the index flat. Drop the column that "
+                "was computed from the price."
+            )

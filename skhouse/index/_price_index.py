@@ -26,7 +26,7 @@ from skhouse.index._columns import (
 from skhouse.index._levels import Design, Estimate, inverse, screen
 from skhouse.preprocessing._cells import Cells, as_labels, check_table, column_names
 from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._reading import learn_reading
+from skhouse.preprocessing._reading import learn_reading, read_prices
 
 _MONTHS = {"M": 1, "Q": 3, "Y": 12}
 _MAX_PERIODS = 1800
@@ -132,9 +132,9 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
         float, ndarray or Series, as `prices` is
         """
         check_is_fitted(self)
-        values = np.asarray(prices, dtype=float)
-        if values.ndim > 1:
-            raise ValueError(f"prices must be one column; got shape {values.shape}.")
+        if len(shape := np.shape(prices)) > 1:
+            raise ValueError(f"prices must be one column; got shape {shape}.")
+        values = read_prices(as_cells(prices), None, lenient=True)
         last = np.array([self._n_periods_ - 1])
         given = {
             "dates": self._place(dates, "dates"),
@@ -150,7 +150,7 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
         restated = values * np.exp(levels[wanted, column] - levels[sold, column])
         if isinstance(prices, pd.Series):
             return pd.Series(restated, prices.index, name=prices.name)
-        return restated if values.ndim else float(restated[0])
+        return restated if shape else float(restated[0])
 
     @property
     def index_(self) -> pd.Series | pd.DataFrame:
