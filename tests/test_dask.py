@@ -1,14 +1,16 @@
-"""Searches and comparisons give the local results on a Dask cluster."""
+"""Searches, comparisons and backtests give the local results on a Dask cluster."""
 
 import os
 
 import joblib
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
 
 from skhouse import BPRegressor
+from skhouse.datasets import make_macro
+from skhouse.index import IndexForecaster, backtest
 from skhouse.metrics import get_scorer
 from skhouse.model_selection import (
     LayerSizes,
@@ -66,3 +68,10 @@ def test_a_cluster_gives_the_local_results(client, sales):
         assert_allclose(there["mean_test_cod"], here["mean_test_cod"], rtol=1e-5)
     figures = ["rmsle", "mae", "cod", "prd"]
     assert_allclose(table[figures], local_table[figures], rtol=1e-5)
+
+    # On the same cluster, since starting one takes longer than all of the above.
+    given = IndexForecaster(), *make_macro(return_X_y=True, random_state=0)
+    with joblib.parallel_config(backend="dask"), get_task_stream(client) as tasks:
+        errors = backtest(*given, step=24, confidence=0.8, n_jobs=-1)
+    assert any("replay" in str(task["key"]) for task in tasks.data)
+    assert_allclose(errors, backtest(*given, step=24, confidence=0.8))

@@ -271,3 +271,30 @@ def test_the_backtest_table_by_hand():
     assert_allclose(table.loc[1], [26**0.5, 6.5**0.5, 2**0.5, 2, 0.5])
     assert_allclose(table.loc[2], [6, 5, 3, 1, 0])
     assert list(table) == ["forecaster", "last_value", "drift", "n_origins", "coverage"]
+
+
+def test_years_may_be_numbers_unless_there_are_dates():
+    y = pd.Series(100 * 1.1 ** np.arange(20), range(2000, 2020))
+    forecast = IndexForecaster().fit(None, y).forecast(2)
+    assert forecast.index.year.tolist() == [2020, 2021]
+    assert_allclose(forecast, 100 * 1.1 ** np.array([20, 21]), rtol=0.01)
+    assert backtest(IndexForecaster(), None, y)["n_origins"].tolist() == [8]
+    X = pd.DataFrame({"date": pd.date_range("1990", periods=20, freq="MS")}, y.index)
+    assert IndexForecaster().fit(X, y).forecast(1).index[0] == pd.Timestamp("1991-09")
+
+
+def test_a_backtest_takes_a_lazy_frame_and_names_late_drivers(economy):
+    X, y = economy
+    lazy = pl.LazyFrame(X.to_dict("list"))
+    assert_allclose(*(backtest(IndexForecaster(), x, y, step=40) for x in (X, lazy)))
+    with pytest.raises(ValueError, match="X begins after the first origin"):
+        backtest(IndexForecaster(), X[100:], y)
+
+
+def test_intervals_narrow_once_a_wild_spell_is_over():
+    rng, widths = np.random.default_rng(0), []
+    for _ in range(10):
+        y = series(rng.normal(0, np.repeat([0.02, 0.005], [120, 36])))
+        lower, upper = IndexForecaster().fit(None, y).forecast_interval(1).iloc[0]
+        widths.append(np.log(upper / lower) / 2)
+    assert np.mean(widths) == pytest.approx(1.2816 * 0.005, rel=0.35)

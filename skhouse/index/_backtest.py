@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from skhouse._compat import HasMethods, Interval, validate_params
 from skhouse.index._forecaster import CONFIDENCE, HORIZON
 from skhouse.index._series import read_history
+from skhouse.preprocessing._cells import check_table
 from skhouse.preprocessing._rows import take_rows
 
 
@@ -78,6 +79,7 @@ def backtest(
     >>> bool((errors["forecaster"] < errors["last_value"]).all())
     True
     """
+    X = None if X is None else check_table(BaseEstimator(), X, reset=True)
     history = read_history(X, y, getattr(forecaster, "date", "auto"))
     levels, months = np.log(history.values), history.calendar["step"]
     n = len(levels)
@@ -91,6 +93,11 @@ def backtest(
         raise ValueError(
             f"y has too few periods: with {first} of its {n} known at first, "
             f"no forecast {longest} ahead can be checked. Lower start or horizons."
+        )
+    if X is not None and history.x_periods.min() >= first:
+        raise ValueError(
+            f"X begins after the first origin, at which {first} periods of y are "
+            "known. Raise start, or begin y where X does."
         )
     origins = np.arange(first - 1, n - ahead[0], step)
     paths = Parallel(n_jobs)(

@@ -31,7 +31,8 @@ from skhouse.preprocessing._cells import check_table
 HORIZON = Interval(Integral, 1, 1200, closed="both")
 CONFIDENCE = Interval(Real, 0, 1, closed="neither")
 _RECORD_FITS = 5
-_RECORD_HALF_LIFE = 1  # Years. Calm and wild spells last, so recent errors tell most.
+_RECORD_HALF_LIFE = 0.5  # Years. Calm and wild spells last: recent errors tell most.
+_LEAST_FREEDOM = 6  # Overlap overstates how little is known of the far errors.
 
 Models = tuple[Autoregression, Smoothing | None]
 
@@ -69,7 +70,7 @@ class IndexForecaster(BaseEstimator):
     >>> model.forecast(3).index.astype(str).tolist()
     ['2025-01', '2025-02', '2025-03']
     >>> dearer = {"mortgage_rate": [X["mortgage_rate"].iloc[-1] + 2] * 12}
-    >>> scenario = model.forecast(12, X_future=pd.DataFrame(dearer))
+    >>> scenario = model.forecast(12, X_future=dearer)
     >>> bool(scenario.iloc[-1] < model.forecast(12).iloc[-1])
     True
     """
@@ -123,7 +124,8 @@ class IndexForecaster(BaseEstimator):
         if (unknown := np.isnan(self._known_[-1])).any():
             raise ValueError(
                 f"Driver {self.drivers_[unknown.argmax()]!r} has no value that is "
-                "known by the end of y. Check its dates and its publication_lag."
+                "known by the end of y. Check that it holds numbers, and check its "
+                "dates and its publication_lag."
             )
         self._growth_ = np.diff(np.log(history.values))
         self._models_ = self._fit_models(n - 1, self.regressor)
@@ -143,7 +145,7 @@ class IndexForecaster(BaseEstimator):
         ----------
         horizon : int
             The number of periods.
-        X_future : frame of shape (horizon, n_drivers), default=None
+        X_future : frame or dict of shape (horizon, n_drivers), default=None
             A scenario for some or all drivers: dated, or a row per period after the
             origin. Any other driver stays at its last known value or, if it has a
             plain trend, continues that.
@@ -178,7 +180,7 @@ class IndexForecaster(BaseEstimator):
             The number of periods.
         confidence : float, default=0.8
             How often the bounds should hold the index.
-        X_future : frame of shape (horizon, n_drivers), default=None
+        X_future : frame or dict of shape (horizon, n_drivers), default=None
             A scenario, as in `forecast`. It moves the bounds but does not narrow them.
 
         Returns
@@ -195,7 +197,7 @@ class IndexForecaster(BaseEstimator):
         steps = np.arange(1, horizon + 1)
         # Errors h periods ahead overlap, so only about one in h is news.
         count = weight.sum(axis=0) ** 2 / (weight**2).sum(axis=0) / steps[:recorded]
-        reach = size * stdtrit(np.maximum(count, 3), 0.5 + confidence / 2)
+        reach = size * stdtrit(np.maximum(count, _LEAST_FREEDOM), 0.5 + confidence / 2)
         reach = np.append(reach, reach[-1] * steps[recorded:] / recorded)
         factor = np.exp(np.maximum.accumulate(reach))
         return pd.DataFrame({"lower": forecast / factor, "upper": forecast * factor})
@@ -233,6 +235,8 @@ class IndexForecaster(BaseEstimator):
 
     def _read_scenario(self, X_future: Any, horizon: int) -> np.ndarray:
         """Return the drivers in each period after the origin, NaN where not given."""
+        if isinstance(X_future, dict):
+            X_future = pd.DataFrame(X_future)
         n, columns = len(self._values_), table_columns(X_future)
         date = self.date if self.date in columns else "auto"
         dates, drivers = read_drivers(X_future, columns, date)

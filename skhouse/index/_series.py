@@ -66,7 +66,7 @@ def read_history(X: Any, y: Any, date: Any) -> History:
             f"X has {len(X)} rows and y has {len(values)}. Give both dates, or a row "
             "of X for each value of y."
         )
-    dates = y_dates or x_dates
+    dates = y_dates or x_dates or _numbered_years(y) or _numbered_years(X)
     if dates is None:
         raise ValueError(
             "The series has no dates. Give y a DatetimeIndex or a PeriodIndex, or "
@@ -117,7 +117,8 @@ def periods_of(calendar: Calendar, dates: Dates, name: str) -> np.ndarray:
     if (repeated := pd.Index(periods).duplicated()).any():
         raise ValueError(
             f"{name} has a duplicate date: more than one row in "
-            f"{_name(calendar, periods[repeated][0])}."
+            f"{_name(calendar, periods[repeated][0])}. The index goes by "
+            f"{_PERIODS[step]}, so give one row for each."
         )
     return periods
 
@@ -146,6 +147,16 @@ def _index_dates(data: Any) -> Dates | None:
     cells = as_cells(index)
     reading = find_date({"index": cells}, "auto")
     return None if reading is None else _known(Dates(read_days(reading, cells), index))
+
+
+def _numbered_years(data: Any) -> Dates | None:
+    """Read an index such as 2001, 2002: a last resort, as it might number the rows."""
+    index = getattr(data, "index", None)
+    if not isinstance(index, pd.Index) or index.dtype.kind not in "iu":
+        return None
+    if index.min() < 1800 or index.max() > 2200:
+        return None
+    return Dates(first_days(12 * (index.to_numpy(int) - 1970)).astype(float), None)
 
 
 def _known(dates: Dates) -> Dates:
