@@ -83,6 +83,7 @@ def test_order_currency_and_container_do_not_matter(measure):
         assert measure(price * rate, estimate * rate) == expected
     assert measure(pl.Series(price), list(estimate)) == expected
     assert measure(pd.Series(price, dtype="Int64"), pd.DataFrame(estimate)) == expected
+    assert measure([f"${amount:,.0f}" for amount in price], estimate) == expected
 
 
 @pytest.mark.parametrize("measure", [*MEASURES, metrics.ratio_study])
@@ -93,7 +94,7 @@ def test_bad_input_names_its_cause(measure):
         ([1, None, 1], VALUED, "y_true is missing .* 1 of 3 rows"),
         (SOLD, [1, np.nan, 1], "y_pred is missing"),
         (SOLD, [1, np.inf, 1], "y_pred is infinite"),
-        (["$1", "$2", "$3"], VALUED, "y_true must hold prices as numbers"),
+        (["$1", "$2", "ask"], VALUED, "y_true must hold prices .* 'ask'"),
         (SOLD, VALUED[:2], "lengths are .*3.*2"),
         ([], [], "no sales"),
         (SOLD, np.ones((3, 2)), "y_pred should be a 1d array"),
