@@ -143,6 +143,14 @@ def test_default_blocks_survive_misplaced_sales(sales):
     assert (fold.to_numpy() == fold.to_numpy()[neighbour]).mean() > 0.7
 
 
+@pytest.mark.parametrize("projected", [False, True])
+def test_coordinates_in_text_are_read_as_the_regressors_do(projected, sales):
+    X = sales[0][["latitude", "longitude"]].round(4)
+    text = X.map(lambda degrees: str(degrees).replace(".", ","))
+    cv = SpatialBlockSplit(projected=projected)
+    assert folds(cv, text) == folds(cv, X)
+
+
 def test_a_few_towers_are_enough():
     X = pd.DataFrame({"lat": np.repeat([1.30, 1.31, 1.32], [90, 5, 5]), "lon": 103.8})
     assert sorted(map(len, held_out(SpatialBlockSplit(3), X))) == [5, 5, 90]
@@ -154,7 +162,7 @@ def test_a_few_towers_are_enough():
         ({}, lambda X: X.drop(columns="latitude"), "plainly latitude and longitude"),
         ({}, lambda X: X.assign(latitude=5e6), "projected=True"),
         ({}, lambda X: X.assign(latitude=1, longitude=2), "sales lie in 1"),
-        ({"coordinates": ["size", "size"]}, pd.DataFrame, "two different columns"),
+        ({"coordinates": ["size", "size"]}, pd.DataFrame, "two columns of numbers"),
         ({"block_size": 1000}, pd.DataFrame, "Lower block_size"),
         ({"buffer": 500}, pd.DataFrame, "no sales to train on"),
         ({"buffer": -1}, pd.DataFrame, "'buffer'"),

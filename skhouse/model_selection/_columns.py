@@ -14,8 +14,8 @@ from skhouse.preprocessing._cells import (
     column_position,
     split_columns,
 )
-from skhouse.preprocessing._names import choose_sale_date, coordinate_names
-from skhouse.preprocessing._reading import learn_reading, read_column
+from skhouse.preprocessing._names import choose_coordinates, choose_sale_date
+from skhouse.preprocessing._reading import learn_reading, learn_readings, read_column
 
 
 def sale_days(X: Any, date: str | int, dayfirst: bool | None) -> np.ndarray:
@@ -51,19 +51,16 @@ def places(X: Any, coordinates: Any) -> np.ndarray:
     """Return the two coordinates, of shape (n_sales, 2)."""
     columns = _named_columns(X)
     names = list(columns)
-    if isinstance(coordinates, str):
-        coordinates = coordinate_names(names)
-        if coordinates is None:
-            raise ValueError(
-                f"No two of the columns {names} are plainly latitude and longitude. "
-                "Name them, as in SpatialBlockSplit(coordinates=('lat', 'lon'))."
-            )
-    pair = [names[column_position(c, names, "coordinates")] for c in coordinates]
-    if len(pair) != 2 or pair[0] == pair[1]:
-        raise ValueError(f"coordinates must be two different columns, not {pair}.")
-    return np.column_stack(
-        [read_column({"name": name, "kind": "number"}, columns[name]) for name in pair]
-    )
+    # The whole table is read, since other columns may settle the decimal mark.
+    found = learn_readings(names, list(columns.values()), None, True, None)
+    readings = dict(zip(names, found, strict=True))
+    pair = choose_coordinates(coordinates, {r["name"]: r["kind"] for r in found})
+    if pair is None:
+        raise ValueError(
+            f"No two of the columns {names} are plainly latitude and longitude, as "
+            "numbers. Name them, as in SpatialBlockSplit(coordinates=('lat', 'lon'))."
+        )
+    return np.column_stack([read_column(readings[n], columns[n]) for n in pair])
 
 
 def usable_rows(is_known: np.ndarray, what: str) -> np.ndarray:
