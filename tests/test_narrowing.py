@@ -11,7 +11,7 @@ from scipy.stats import loguniform, norm, randint, uniform
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.callback import ProgressBar
 from sklearn.dummy import DummyRegressor
-from sklearn.exceptions import FitFailedWarning
+from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
@@ -212,6 +212,17 @@ def test_a_search_that_cannot_work_says_why():
         search(BOWL | {"kind": ["broken"]})
     with pytest.raises(RuntimeError, match="It broke"):
         search(BOWL | {"kind": ["broken", "y"]}, error_score="raise")
+
+
+def test_a_second_fit_keeps_nothing_of_the_first():
+    found = search(BOWL, n_iter=2)
+    assert not hasattr(found.set_params(refit=False).fit(X, y), "best_estimator_")
+    found.set_params(refit=True, param_distributions={"kind": ["broken"]})
+    with pytest.raises(ValueError, match="It broke"):
+        found.fit(X, y)
+    assert not [name for name in vars(found) if name.endswith("_")]
+    with pytest.raises(NotFittedError):
+        found.score(X, y)
 
 
 def test_it_can_stop_after_a_round_with_no_gain():

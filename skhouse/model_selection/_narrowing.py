@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from copy import deepcopy
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state, get_tags
 
 from skhouse._compat import BaseSearchCV, Interval
-from skhouse._fitting import store_parameters
+from skhouse._fitting import fit_method, store_parameters
 from skhouse.model_selection._space import read_space
 
 _COUNT = Interval(Integral, 1, None, closed="left")
@@ -121,6 +121,11 @@ class NarrowingSearchCV(BaseSearchCV):
         return_train_score: bool = False,
     ) -> None:
         store_parameters(locals())
+
+    @fit_method
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Run the search. `params` are those of `RandomizedSearchCV.fit`."""
+        return super().fit(X, y, **params)
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
