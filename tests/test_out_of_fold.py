@@ -50,6 +50,12 @@ def test_a_frame_comes_back_as_a_frame(X):
     assert report["flag"].fillna("").tolist() == ["far", "", "far"]
 
 
+def test_the_values_pair_with_the_prices_when_only_those_have_an_index():
+    y = pd.Series(PRICES, [2, 0, 1])
+    values = out_of_fold(DummyRegressor(), np.zeros((3, 1)), y, 3)
+    assert (values - y).to_dict() == {2: 200 - 900, 0: 600 - 100, 1: 500 - 300}
+
+
 def test_groups_keep_a_parcels_other_sale_out_of_training():
     parcel = np.repeat(np.arange(1, 21), 2)
     arguments = KNeighborsRegressor(1), parcel[:, None], parcel

@@ -47,8 +47,8 @@ def out_of_fold(
     Returns
     -------
     Series or DataFrame
-        What `method` gives, on the index of `X`, or on row numbers if it has none. It
-        is missing for sales that no fold tests, such as the earliest of a
+        What `method` gives, on the index of `X`, or else of `y`, or else on row
+        numbers. It is missing for sales that no fold tests, such as the earliest of a
         `SaleDateSplit`.
 
     Examples
@@ -76,7 +76,8 @@ def out_of_fold(
         for outcome, fold in zip(outcomes, folds, strict=True)
     ]
     values = pd.concat(parts).reindex(pd.RangeIndex(len(y)))
-    return values.set_axis(X.index) if isinstance(X, pd.DataFrame) else values
+    indexed = [data for data in (X, y) if isinstance(data, pd.Series | pd.DataFrame)]
+    return values.set_axis(indexed[0].index) if indexed else values
 
 
 def _on_rows(output: Any, rows: np.ndarray, method: str) -> pd.Series | pd.DataFrame:
