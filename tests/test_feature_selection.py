@@ -169,3 +169,24 @@ def test_the_encoder_says_how_to_read_a_column():
     assert rank_features(X, y, encoder=encoder).loc["ward", "pearson"] > 0.99
     with pytest.raises(ValueError, match="one price"):
         rank_features(X, np.ones(300))
+
+
+def test_text_is_scored_by_its_words_and_not_by_the_prices_it_quotes():
+    rng = np.random.default_rng(0)
+    view, other = rng.choice(["sea", "yard"], (2, 300))
+    y = np.where(view == "sea", 4e5, 2e5) + rng.integers(50_000, size=300)
+    prose = "A bright flat on a quiet street near the shops, with a {} view. Ref {}"
+    X = pd.DataFrame(
+        {
+            "description": [prose.format(word, i) for i, word in enumerate(view)],
+            "title": [f"Flat with {word} view, ref {i}" for i, word in enumerate(view)],
+            "noise": [prose.format(word, i) for i, word in enumerate(other)],
+            "offer": [f"Yours for only ${price:,.0f}" for price in y],
+            "deed": [f"d{i}" for i in range(300)],
+        }
+    )
+    r = rank_features(X, y)["pearson"]
+    expected = pearsonr(view == "sea", y).statistic
+    assert_allclose(r[["description", "title"]], expected, atol=0.01)
+    assert abs(r["noise"]) < 0.2
+    assert r[["offer", "deed"]].isna().all()

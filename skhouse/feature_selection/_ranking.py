@@ -33,7 +33,8 @@ def rank_features(
 
     Numbers, booleans and dates are scored as they are. A category or a text is scored
     as the one number made from it that best follows the price: for a category, as a
-    rule, the price level of the *other* sales in it.
+    rule, the price level of the *other* sales in it, and for a text, what its words
+    add to the price of other sales.
 
     Parameters
     ----------
@@ -51,8 +52,8 @@ def rank_features(
     DataFrame of shape (n_columns, 6)
         One row per column of `X`, by name, the best first: `pearson` and its
         `p_value`, the scores `grey`, `nca` and `tree`, and a `rank` from 1, by the
-        median of the four measures' ranks. A column that never varies, or whose every
-        label is unique, has no scores.
+        median of the four measures' ranks. A column that never varies, or whose labels
+        are unique and share no words, has no scores.
 
     Examples
     --------
@@ -111,9 +112,10 @@ def _one_number_per_column(
             _column(X, j), prices
         )
         if kind == "category" and np.ptp(values[:, j]) == 0:
-            continue
-        strength = [abs(_pearson(feature, prices)[0]) for feature in features.T]
-        values[:, j] = features[:, np.argmax(np.nan_to_num(strength))]
+            # No two sales share a label, or all do. Only its words can say anything.
+            features = features[:, [f["rule"] == "words" for f in alone._features_]]
+        strength = np.nan_to_num([abs(_pearson(f, prices)[0]) for f in features.T])
+        values[:, j] = features[:, strength.argmax()] if strength.size else np.nan
     return values
 
 
