@@ -10,6 +10,7 @@ from sklearn.callback import ProgressBar
 from sklearn.dummy import DummyRegressor
 from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from skhouse import BPRegressor
 from skhouse.datasets import make_sales
@@ -239,3 +240,6 @@ def test_the_screener_reads_the_table_as_the_regressor_does(sales):
     X = X.rename(columns={"date": "a"}).assign(b=days.dt.strftime("%d/%m/%Y"))
     inner = BPRegressor(encoder=TableEncoder(dayfirst=True), date="a", max_iter=2)
     assert ScreenedRegressor(inner).fit(X, y).screener_.date_ == "a"
+    assert ScreenedRegressor(make_pipeline(inner)).fit(X, y).screener_.date_ == "a"
+    steps = make_pipeline(TableEncoder(kinds={"b": "ignored"}), DummyRegressor())
+    assert ScreenedRegressor(steps).fit(X, y).screener_.date_ == "a"

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.callback import CallbackSupportMixin
 from sklearn.metrics import r2_score
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -31,7 +32,8 @@ class ScreenedRegressor(
     regressor : estimator
         Any regressor or pipeline. It is cloned, and gets the prices as numbers.
     screener : SaleScreener, default=None
-        None is a `SaleScreener` with the regressor's own `encoder` and `date`.
+        None is a `SaleScreener` with the regressor's own `encoder` and `date`, or with
+        the `TableEncoder` that a pipeline starts with.
 
     Attributes
     ----------
@@ -118,8 +120,11 @@ class ScreenedRegressor(
     def _new_screener(self) -> SaleScreener:
         if self.screener is not None:
             return clone(self.screener)
-        encoder = getattr(self.regressor, "encoder", None)
+        first = self.regressor  # The step that sees the table as the screener does.
+        while isinstance(first, Pipeline):
+            first = first[0]
+        encoder = getattr(first, "encoder", first)
         return SaleScreener(
             encoder=clone(encoder) if isinstance(encoder, TableEncoder) else None,
-            date=getattr(self.regressor, "date", "auto"),
+            date=getattr(first, "date", "auto"),
         )
