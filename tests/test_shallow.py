@@ -161,6 +161,24 @@ def test_each_solver_learns_a_curved_surface(solver, score):
     assert model.score(X[400:], y[400:]) > score
 
 
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_three_layers_learn_with_any_activation(sales, activation):
+    for seed in range(3):
+        model = BPRegressor((8, 8, 8), activation=activation, random_state=seed)
+        assert model.fit(*sales).loss_curve_[-1] < 0.15
+
+
+def test_a_wide_table_is_fitted_about_as_well_as_by_ridge():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 200))
+    y = X[:, :10].sum(axis=1) + rng.normal(size=700)
+    ours, ridge = (
+        model.fit(X[:400], y[:400]).score(X[400:], y[400:])
+        for model in (BPRegressor(max_iter=20, random_state=0), Ridge(20))
+    )
+    assert ours > ridge - 0.1
+
+
 def test_learned_decay_keeps_noise_out():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(600, 10)), rng.normal(size=600)
@@ -259,11 +277,16 @@ def test_a_step_size_that_cannot_apply_is_reported(sales):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize(
-    "options", [{}, {"solver": "gd"}, {"solver": "adam", "solve_output": False}]
+    "model",
+    [BPRegressor(solver=solver, max_iter=5) for solver in ("lm", "adam", "gd")]
+    # One generation: later ones follow near-ties that rounding may settle either way.
+    + [
+        SeagullBPRegressor(solver=None, n_generations=1, solve_output=solved)
+        for solved in (True, False)
+    ],
 )
-def test_the_gpu_code_path_agrees_with_numpy(sales, monkeypatch, activation, options):
-    model = SeagullBPRegressor((5, 3), n_generations=3, max_iter=5, random_state=0)
-    model.set_params(activation=activation, **options)
+def test_the_gpu_code_path_agrees_with_numpy(sales, monkeypatch, activation, model):
+    model.set_params(hidden_layer_sizes=(5, 3), activation=activation, random_state=0)
     expected = model.fit(*sales).predict(sales[0])
     device = "cuda" if torch.cuda.is_available() else "cpu"
     monkeypatch.setattr(

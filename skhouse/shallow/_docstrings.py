@@ -4,7 +4,7 @@ from skhouse._docstrings import document
 
 _NETWORK = """\
 hidden_layer_sizes : int, sequence of int or "auto", default="auto"
-    Units in each hidden layer. "auto" is one layer of 8 to 32 units: more for
+    Units in each hidden layer. "auto" is one layer of at most 32 units: more for
     many sales, fewer for many columns.
 activation : {"tanh", "logistic", "relu", "softplus"}, default="tanh"
     The hidden units' function.
@@ -14,8 +14,7 @@ solver : {"auto", "lm", "adam", "gd"} or None, default="auto"
     weights or when `learning_rate` or `batch_size` is set.
 alpha : float or "auto", default="auto"
     Weight decay, set against the sum of squared errors of the standardised
-    target. With "auto", "lm" learns it from the data and the others use 3, or
-    less under 300 sales.
+    target. With "auto", "lm" learns it from the data and the others use at most 3.
 max_iter : int or "auto", default="auto"
     Most steps or epochs. "auto" is 40 for "lm", 200 for "adam", 2,000 for "gd".
 learning_rate : float or "auto", default="auto"

@@ -1,6 +1,6 @@
 """The lion swarm networks of Hu (2025)."""
 
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from skhouse.optimize import (
     SpiralLionSwarm,
 )
 from skhouse.optimize._base import Search
+from skhouse.optimize._lion import MIN_ADULTS
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network
 from skhouse.shallow._searched import SearchedNetworkRegressor
@@ -57,6 +58,7 @@ class LionSwarmBPRegressor(SearchedNetworkRegressor):
 
     _parameter_constraints: dict = {
         **SearchedNetworkRegressor._parameter_constraints,
+        "population_size": [Interval(Integral, MIN_ADULTS, None, closed="left")],
         "variant": [StrOptions({"slso", "lso"})],
         "adult_fraction": [Interval(Real, 0, 1, closed="right")],
         "supervision_threshold": [Interval(Real, 0, None, closed="left")],

@@ -12,12 +12,13 @@ from skhouse._device import Backend
 class Activation(NamedTuple):
     apply: Callable[[Any, Any], Any]  # May overwrite its argument.
     slope: Callable[[Any, Any], Any]  # From the unit's output, not its input.
+    gain: float = 1  # How much larger weights must be to pass as much on as tanh.
 
 
 ACTIVATIONS = {
     "tanh": Activation(lambda xp, z: xp.tanh(z, out=z), lambda xp, h: 1 - h * h),
     "logistic": Activation(
-        lambda xp, z: 0.5 + 0.5 * xp.tanh(0.5 * z), lambda xp, h: h * (1 - h)
+        lambda xp, z: 0.5 + 0.5 * xp.tanh(0.5 * z), lambda xp, h: h * (1 - h), gain=4
     ),
     "relu": Activation(
         lambda xp, z: xp.clip(z, 0, None, out=z), lambda xp, h: xp.sign(h)
@@ -25,6 +26,7 @@ ACTIVATIONS = {
     "softplus": Activation(
         lambda xp, z: xp.clip(z, 0, None) + xp.log1p(xp.exp(-abs(z))),
         lambda xp, h: -xp.expm1(-h),
+        gain=2,
     ),
 }
 
@@ -161,8 +163,9 @@ class Network:
     def start_reach(self) -> np.ndarray:
         """Return how far from 0 each weight may start without saturating its unit."""
         reach = np.ones(self.n_weights)
-        for layer in self.layers(reach):
-            layer[:, :-1] = 1 / np.sqrt(layer.shape[1])
+        for depth, layer in enumerate(self.layers(reach)):
+            gain = self.activation.gain if depth else 1
+            layer[:, :-1] = gain / np.sqrt(layer.shape[1])
         return reach
 
     def coefficients(self, weights: np.ndarray) -> dict[str, list[np.ndarray]]:

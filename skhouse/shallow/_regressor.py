@@ -129,7 +129,10 @@ class NetworkRegressor(BaseHouseRegressor):
 
     def _hidden_sizes(self, n_sales: int, n_features: int) -> list[int]:
         if isinstance(self.hidden_layer_sizes, str):
-            return [int(np.clip(min(n_sales**0.5 / 4, 800 / (n_features + 2)), 8, 32))]
+            units = int(np.clip(min(n_sales**0.5 / 4, 800 / (n_features + 2)), 8, 32))
+            # A wide table gains more from a learned weight decay than from units.
+            affordable = (_LM_WEIGHTS - 1) // (n_features + 2)
+            return [min(units, affordable) or units]
         sizes = np.atleast_1d(np.array(self.hidden_layer_sizes, dtype=object)).tolist()
         if not sizes or not all(
             isinstance(n, int | np.integer) and n > 0 for n in sizes
@@ -187,7 +190,7 @@ class NetworkRegressor(BaseHouseRegressor):
             network,
             weights,
             examples,
-            default_alpha(examples.size) if alpha is None else alpha,
+            default_alpha(network, examples.size) if alpha is None else alpha,
             float(settings.learning_rate),
             min(int(settings.batch_size), examples.size),
             rng,

@@ -23,8 +23,8 @@ class Step(NamedTuple):
     is_last: bool = False
 
 
-def default_alpha(n_rows: int) -> float:
-    return min(3.0, n_rows / 100)
+def default_alpha(network: Network, n_rows: int) -> float:
+    return min(3.0, n_rows / 100) / network.activation.gain**2
 
 
 def levenberg_marquardt(
@@ -37,7 +37,10 @@ def levenberg_marquardt(
     """Take damped Gauss-Newton steps; an `alpha` of None is learned on the way."""
     backend, n = network.backend, examples.size
     mask = backend.put(network.decay_mask())
-    learns_alpha, alpha = alpha is None, default_alpha(n) if alpha is None else alpha
+    learns_alpha, alpha = (
+        alpha is None,
+        default_alpha(network, n) if alpha is None else alpha,
+    )
     error, gradient = network.error_and_gradient(weights, examples)
     curvatures = _Curvature(network, examples)
     for count in itertools.count(1):
