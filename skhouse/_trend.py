@@ -10,6 +10,7 @@ from scipy.sparse import csc_array
 DAYS_PER_MONTH = 365.25 / 12
 DAMPING = 0.95  # The share of its growth that a month hands on to the next.
 _RECENT_MONTHS = 24
+_SEASON_MONTHS = 4  # A rise over so short a span counts half.
 _SALES_PER_SPELL = 20
 
 
@@ -49,13 +50,11 @@ def fit_trend(
     residual = target - features @ quality_slopes(month, features, target, weight)
     levels = _monthly_levels(month, residual, weight)
     levels -= np.average(levels[month], weights=weight)
-    recent = levels[-_RECENT_MONTHS - 1 :]
-    growth = np.polyfit(np.arange(len(recent)), recent, 1)[0] if len(recent) > 1 else 0
     return Trend(
         first_day=float(days.min()),
         last_day=last_day,
         levels=levels,
-        growth=float(growth),
+        growth=_growth(levels, month, residual, weight),
     )
 
 
@@ -129,6 +128,23 @@ def smooth_levels(
         return deviance, Smoothed(levels, factor)
 
     return min(map(fit, stiffnesses), key=lambda fit: fit[0])[1]
+
+
+def _growth(
+    levels: np.ndarray, month: np.ndarray, residual: np.ndarray, weight: np.ndarray
+) -> float:
+    """Return the recent slope of `levels`, less what may be noise or a season."""
+    span = min(len(levels) - 1, _RECENT_MONTHS)
+    slope = np.polyfit(range(span + 1), levels[-span - 1 :], 1)[0] if span else 0.0
+    if slope == 0:
+        return 0.0
+    noise = np.cov(residual - levels[month], aweights=weight, ddof=0)
+    noise *= len(month) / max(len(month) - 2, 1e-3)
+    # The smoothing draws on earlier sales too.
+    used = month >= len(levels) - 1 - 2 * _RECENT_MONTHS
+    leverage = weight[used].sum() * np.cov(month[used], aweights=weight[used], ddof=0)
+    proven = max(0, 1 - 2 * noise / max(leverage * slope**2, 1e-300))
+    return float(slope * proven * span**2 / (span**2 + _SEASON_MONTHS**2))
 
 
 def _monthly_levels(

@@ -43,6 +43,15 @@ def test_a_column_that_moves_with_time_takes_nothing():
     )
 
 
+def test_a_few_sales_in_a_few_months_foretell_no_boom():
+    rng, a_year_on = np.random.default_rng(0), []
+    for _ in range(50):
+        days, target = rng.uniform(0, 90, 30), rng.normal(0, 0.25, 30)
+        trend = fit_trend(days, np.zeros((30, 0)), target, np.ones(30))
+        a_year_on.append(np.diff(market_level(trend, np.array([90, 455]))))
+    assert np.mean(np.abs(a_year_on) < 0.1) >= 0.9
+
+
 def test_months_without_sales_are_bridged():
     days, *rest = market()
     kept = (days < 300) | (days > 700)
