@@ -35,7 +35,7 @@ __all__ = [
 _REGRESSOR_MODULES = ("shallow", "macro", "deep", "comparables")
 _MODULES = (
     *("datasets", "feature_selection", "index", "inspection", "metrics"),
-    *("model_selection", "optimize", "preprocessing", "screening"),
+    *("model_selection", "optimize", "plotting", "preprocessing", "screening"),
     *_REGRESSOR_MODULES,
 )
 

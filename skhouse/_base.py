@@ -117,7 +117,7 @@ class BaseHouseRegressor(
         self
         """
         X = check_table(self, X, reset=True)
-        prices = check_prices(y, len(X))
+        prices = self._check_prices(y, len(X))
         weight = check_weights(sample_weight, len(X))
         sales = self._learn_sales(X, prices, weight)
         progress = Progress(self, X, y, sample_weight)
@@ -148,7 +148,7 @@ class BaseHouseRegressor(
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the R² of the prices predicted for `X`; `y` is read as in `fit`."""
         estimate = self.predict(X)
-        prices = check_prices(y, len(estimate))
+        prices = self._check_prices(y, len(estimate))
         return r2_score(prices, estimate, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
@@ -264,15 +264,19 @@ class BaseHouseRegressor(
             yield Homes(features, values, self._days(values))
 
     def _completed(self, values: np.ndarray) -> np.ndarray:
-        """Hold the date within the training period; past it, the trend takes over."""
-        if self._trend_ is None:
-            return values
+        """Return the values to encode, given those in the table."""
         held = values.copy(order="K")
-        days = held[:, self._date_column()]
-        days[:] = np.maximum(
-            np.fmin(days, self._trend_["last_day"]), self._trend_["first_day"]
-        )
+        self._hold_date(held, self._trend_)
         return held
+
+    def _hold_date(self, values: np.ndarray, trend: Trend | None) -> None:
+        """Keep the date within the training period; past it, the trend takes over."""
+        if trend is not None:
+            days = values[:, self._date_column()]
+            days[:] = np.fmax(np.fmin(days, trend["last_day"]), trend["first_day"])
+
+    def _check_prices(self, y: Any, n_rows: int) -> np.ndarray:
+        return check_prices(y, n_rows, getattr(self.encoder, "decimal", None))
 
     def _read_numbers(self, X: Any) -> np.ndarray:
         return read_numbers(X, column_names(self), self.encoder != "passthrough")

@@ -58,6 +58,13 @@ def fit_trend(
     )
 
 
+def recent_growth(levels: np.ndarray) -> float:
+    """Return the slope of the last monthly levels, less what may be a season's."""
+    span = min(len(levels) - 1, _RECENT_MONTHS)
+    slope = np.polyfit(range(span + 1), levels[-span - 1 :], 1)[0] if span else 0
+    return float(slope * span**2 / (span**2 + _SEASON_MONTHS**2))
+
+
 def market_level(trend: Trend, days: np.ndarray) -> np.ndarray:
     """Return the level on each day: flat before the first, the last one's for NaN."""
     months = np.nan_to_num((days - trend["last_day"]) / DAYS_PER_MONTH)
@@ -133,9 +140,8 @@ def smooth_levels(
 def _growth(
     levels: np.ndarray, month: np.ndarray, residual: np.ndarray, weight: np.ndarray
 ) -> float:
-    """Return the recent slope of `levels`, less what may be noise or a season."""
-    span = min(len(levels) - 1, _RECENT_MONTHS)
-    slope = np.polyfit(range(span + 1), levels[-span - 1 :], 1)[0] if span else 0.0
+    """Return the recent growth, less what may be the noise of few sales."""
+    slope = recent_growth(levels)
     if slope == 0:
         return 0.0
     noise = np.cov(residual - levels[month], aweights=weight, ddof=0)
@@ -144,7 +150,7 @@ def _growth(
     used = month >= len(levels) - 1 - 2 * _RECENT_MONTHS
     leverage = weight[used].sum() * np.cov(month[used], aweights=weight[used], ddof=0)
     proven = max(0, 1 - 2 * noise / max(leverage * slope**2, 1e-300))
-    return float(slope * proven * span**2 / (span**2 + _SEASON_MONTHS**2))
+    return float(slope * proven)
 
 
 def _monthly_levels(

@@ -192,7 +192,9 @@ def test_doubtful_homes_are_flagged_and_get_wider_intervals(
 def test_too_few_sales_for_the_confidence_are_counted(sales):
     X, y = sales
     model = quick(n_members=3)
-    with pytest.raises(ValueError, match="needs 19 held-out sales.* at least 70 sales"):
+    with pytest.raises(
+        ValueError, match=r"needs 19 held-out sales.* at least 70 sales"
+    ):
         model.fit(X[:69], y[:69]).predict_interval(X, 0.95)
     assert model.fit(X[:70], y[:70]).predict_interval(X, 0.95).shape == (400, 2)
     with pytest.raises(ValueError, match="confidence"):
@@ -282,3 +284,64 @@ def test_without_coordinates_comparables_share_the_area(model, market):
         )
         assert same.mean() > 0.85
         assert shown["distance"].isna().all()
+
+
+def test_rejected_sales_stay_out_however_often_they_come(model, market):
+    _, _, homes, prices = market
+    model, expected = copy.deepcopy(model), model.predict(homes[:50])
+    with pytest.warns(UserWarning, match="500 of the 500 prices"):
+        model.update(homes[:500], prices[:500] / 1000)
+    assert_array_equal(model.predict(homes[:50]), expected)
+    spoiled = prices[:500].mask(np.arange(500) % 20 == 0, prices * 100)
+    for _ in range(2):
+        assert_array_equal(
+            model.update(homes[:500], spoiled).ignored_sales_, range(0, 500, 20)
+        )
+        assert model.n_sales_ == 4000 + 475
+
+
+def test_one_later_sale_does_not_set_the_market(model, market):
+    later = market[2][:200].assign(date=pd.Timestamp("2027-01-01"))
+    before = model.appraise(later)
+    after = (
+        copy.deepcopy(model).update(later[:1], 2 * before["value"][:1]).appraise(later)
+    )
+    assert (after["value"] / before["value"]).median() == pytest.approx(1, abs=0.01)
+    assert after["flag"].str.contains("future").all()
+
+
+@pytest.mark.parametrize(("date", "factor"), [("2029-01-01", 1.4), ("2005-01-01", 0.6)])
+def test_sales_of_a_distant_time_set_the_level_of_that_time(
+    model, market, date, factor
+):
+    homes = market[2][:200]
+    then, today = homes.assign(date=pd.Timestamp(date)), model.predict(homes)
+    worth = factor * model.predict(then)
+    model = copy.deepcopy(model).update(then[:50], worth[:50])
+    assert np.median(model.predict(then) / worth) == pytest.approx(1, abs=0.02)
+    assert np.median(model.predict(homes) / today) == pytest.approx(1, abs=0.01)
+
+
+def test_an_undated_new_sale_is_of_the_last_known_day(model, market):
+    homes = market[2][:100].assign(date=pd.NaT)
+    worth = model.predict(homes)
+    assert_allclose(
+        copy.deepcopy(model).update(homes, worth).predict(homes), worth, rtol=0.03
+    )
+
+
+def test_rows_without_an_index_are_numbered_on(sales):
+    X, y = pl.DataFrame(sales[0].to_dict("list")), sales[1]
+    table = quick().fit(X[:300], y[:300]).update(X[300:], y[300:]).comparables(X, 1)
+    assert table["sale"].dropna().max() >= 300
+    assert not (table["sale"] == table.index).any()
+
+
+def test_small_projected_coordinates_keep_their_unit(sales):
+    X, y = sales
+    X = X.assign(
+        x=200 * (X["longitude"] + 93.7), y=200 * (X["latitude"] - X["latitude"].min())
+    ).drop(columns=PLACE)
+    shown = quick(coordinates=("x", "y")).fit(X, y).comparables(X[:1])[:5]
+    offsets = X.loc[shown["sale"], ["x", "y"]] - X.loc[0, ["x", "y"]]
+    assert_allclose(shown["distance"], np.hypot(offsets["x"], offsets["y"]), atol=1e-6)

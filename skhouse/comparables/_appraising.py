@@ -10,12 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from skhouse._base import BaseHouseRegressor, Homes
 from skhouse._compat import Interval, validate_params
-from skhouse._trend import DAYS_PER_MONTH, market_level
+from skhouse._trend import DAYS_PER_MONTH, Trend, market_level
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._book import Book, comparable_filter, is_same_row, row_labels
 from skhouse.comparables._explanation import Evidence, comparables_frame
 from skhouse.comparables._learning import MAX_HELD_OUT
 from skhouse.comparables._map import locate
+from skhouse.comparables._market import market_deviation
 from skhouse.comparables._valuer import (
     Filter,
     Model,
@@ -39,7 +40,7 @@ class Judgement(NamedTuple):
     spread: np.ndarray
 
 
-class Appraising(BaseHouseRegressor):
+class ComparablesBase(BaseHouseRegressor):
     """The half of `ComparablesRegressor` that uses what the other half has learned."""
 
     n_neighbors: int
@@ -48,7 +49,7 @@ class Appraising(BaseHouseRegressor):
     _axes_: np.ndarray
     _norms_: doubt.Norms
     _calibration_: doubt.Calibration
-    _training_days_: tuple[float, float]
+    _training_trend_: Trend | None  # `update` moves `_trend_` on from this one.
 
     @property
     def n_sales_(self) -> int:
@@ -93,7 +94,8 @@ class Appraising(BaseHouseRegressor):
         confidence : float, default=0.9
             That of the interval.
         past_only : bool, default=False
-            Use no comparable dated after the home's date.
+            Use no comparable dated after the home's date. The base and the trend
+            have still seen later sales, so this is no backtest.
 
         Returns
         -------
@@ -131,7 +133,8 @@ class Appraising(BaseHouseRegressor):
             Sales to show per home. With None, all that have any weight are shown,
             and the last row is the base alone.
         past_only : bool, default=False
-            Use no comparable dated after the home's date.
+            Use no comparable dated after the home's date. The base and the trend
+            have still seen later sales, so this is no backtest.
 
         Returns
         -------
@@ -171,11 +174,7 @@ class Appraising(BaseHouseRegressor):
     def _completed(self, values: np.ndarray) -> np.ndarray:
         """Let coordinates stand in for unknown area codes, and the other way round."""
         values = values.copy(order="K")
-        if self._trend_ is not None:  # `update` moves the trend on, but not the base.
-            days = values[:, self._date_column()]
-            days[:] = np.fmax(
-                np.fmin(days, self._training_days_[1]), self._training_days_[0]
-            )
+        self._hold_date(values, self._training_trend_)
         columns, book = self._model_["columns"], self._book_
         if columns["map"] is None or not columns["areas"]:
             return values
@@ -305,7 +304,7 @@ class Appraising(BaseHouseRegressor):
                 valuation.distances * (frame["unit"] if frame else np.nan),
                 np.nan,
             ),
-            time_adjustment=level[:, None] - self._level(book["day"][sales]),
+            time_adjustment=level[:, None] - self._level(book["level_day"][sales]),
             feature_adjustment=self._target_spread_
             * (valuation.base[:, None] - book["base"][sales]),
             weight=valuation.weights,
@@ -320,7 +319,7 @@ class Appraising(BaseHouseRegressor):
         self._valuer_ = self._new_valuer(self._model_, self._axes_, self._book_)
 
     def _new_valuer(self, model: Model, axes: np.ndarray, book: Book) -> Valuer:
-        expected = self._unscaled(book["base"], self._level(book["day"]))
+        expected = self._unscaled(book["base"], self._level(book["level_day"]))
         residuals = (self._fitted_scale(book["price"]) - expected) / (
             self._target_spread_ or 1
         )
@@ -355,6 +354,4 @@ class Appraising(BaseHouseRegressor):
         return np.nan_to_num(days - np.clip(days, *self._known_days())) / DAYS_PER_MONTH
 
     def _market_doubt(self, months: np.ndarray, prices: np.ndarray) -> np.ndarray:
-        return doubt.market_deviation(months) * (
-            1 if self.log_target_ else np.abs(prices)
-        )
+        return market_deviation(months) * (1 if self.log_target_ else np.abs(prices))

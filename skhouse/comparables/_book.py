@@ -7,6 +7,7 @@ import pandas as pd
 
 from skhouse.comparables._neighbours import Sites
 from skhouse.comparables._valuer import Filter
+from skhouse.preprocessing._rows import Rows
 
 
 class Book(TypedDict):
@@ -16,26 +17,33 @@ class Book(TypedDict):
     base: np.ndarray
     price: np.ndarray
     day: np.ndarray  # NaN if not known.
-    market: np.ndarray  # What the sale says of the market's level on its day.
+    level_day: np.ndarray  # The day whose market it sold in; NaN for the mean one.
+    surprise: np.ndarray  # How far a sale given to `update` lay from the first trend,
+    certainty: np.ndarray  # and one over the variance of that; 0 for a training sale.
     areas: np.ndarray  # Its level in each area code.
     key: np.ndarray  # A hash of its inputs.
     label: np.ndarray
     twin_label: np.ndarray  # That of a second row with this content, or else `label`.
 
 
-def row_labels(X: Any) -> pd.Index:
-    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))
+def row_labels(X: Any, start: int = 0) -> pd.Index:
+    if not isinstance(X, pd.DataFrame):
+        return pd.RangeIndex(start, start + len(X))
+    # As NumPy floats, large integers beside a missing one would lose digits.
+    return (
+        X.index.astype(object) if X.index.nlevels == 1 and X.index.hasnans else X.index
+    )
 
 
-def twin_labels(
-    labels: pd.Index, first: np.ndarray, sale_of_row: np.ndarray
-) -> np.ndarray:
-    """Return, per sale, the label of a copy that is labelled otherwise, if any is."""
-    codes = labels.factorize()[0]
-    rows = first.copy()
-    others = np.flatnonzero(codes != codes[first][sale_of_row])
-    rows[sale_of_row[others]] = others
-    return labels.to_numpy()[rows]
+def sale_labels(labels: pd.Index, rows: Rows) -> dict[str, np.ndarray]:
+    """Return each distinct sale's `label` and `twin_label`."""
+    codes, twin = labels.factorize()[0], rows.first.copy()
+    others = np.flatnonzero(codes != codes[rows.first][rows.inverse])
+    twin[rows.inverse[others]] = others
+    return {
+        "label": labels.to_numpy()[rows.first],
+        "twin_label": labels.to_numpy()[twin],
+    }
 
 
 def select(entries: Any, rows: np.ndarray) -> Any:

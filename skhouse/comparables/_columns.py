@@ -8,7 +8,7 @@ import pandas as pd
 from skhouse._base import Homes
 from skhouse.comparables._map import Map, coordinates_of, fit_map, locate
 from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._names import names_a_code
+from skhouse.preprocessing._names import coordinate_names, names_a_code
 from skhouse.preprocessing._reading import FIRST_LEVEL, MISSING_LEVEL, UNKNOWN_LEVEL
 
 _SAMPLE_ROWS = 50_000
@@ -58,7 +58,9 @@ def fit_columns(
     codes = [j for j in varied if kinds[j] == "category"]
     numbers = [j for j in varied if kinds[j] == "number"]
 
-    frame = fit_map(homes.values, coordinates) if coordinates else None
+    named = coordinate_names([names[j] for j in coordinates])
+    pair = [names.index(name) for name in named] if named else coordinates
+    frame = fit_map(homes.values, pair, named is not None) if pair else None
     if frame is None:
         areas = _areas_by_price(codes, names, encoder, sample)
         points, radii = _area_line(areas, encoder)

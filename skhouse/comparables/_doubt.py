@@ -152,15 +152,6 @@ def deviation(
     return np.hypot(np.sqrt(np.mean(calibration["scores"] ** 2)) * spreads, market)
 
 
-def market_deviation(months: np.ndarray) -> np.ndarray:
-    """Return how far, in log price, a market may stray from its trend in that time.
-
-    No held-out sale can show this. It is a walk of 0.8% a month plus an error of
-    0.3% a month in the growth: 4.5% after a year, and at most 50%.
-    """
-    return np.minimum(np.hypot(0.008 * np.sqrt(months), 0.003 * months), 0.5)
-
-
 def ageing(months: np.ndarray) -> np.ndarray:
     """Return the factor on a home's own spread: districts drift from the market too."""
     return np.sqrt(1 + 0.15 * np.sqrt(np.minimum(months, 120)))

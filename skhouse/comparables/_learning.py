@@ -70,14 +70,14 @@ def fit_helpers(
     trees = HistGradientBoostingRegressor(
         max_iter=n_trees,
         learning_rate=min(16 / n_trees, 0.5),
-        max_leaf_nodes=8 if is_small else 31,
+        max_leaf_nodes=8 if is_small else 63,
         min_samples_leaf=min(8, 1 + len(rows) // 10) if is_small else 20,
         max_features=0.5,
         early_stopping=False,
         random_state=seed,
     )
     network = BPRegressor(
-        max_iter=min(20, n_trees),
+        max_iter=min(30, n_trees),
         encoder="passthrough",
         log_target=False,
         random_state=seed,

@@ -19,7 +19,9 @@ class Map(TypedDict):
     unit: float  # In kilometres for degrees, else in the coordinates' own unit.
 
 
-def fit_map(values: np.ndarray, columns: list[int]) -> Map | None:
+def fit_map(
+    values: np.ndarray, columns: list[int], named_as_degrees: bool
+) -> Map | None:
     """Fit the frame to shuffled sales; None if fewer than two have a place."""
     pairs = values[:, columns]
     pairs = pairs[_is_placed(pairs)]
@@ -28,7 +30,11 @@ def fit_map(values: np.ndarray, columns: list[int]) -> Map | None:
     reach = np.quantile(np.abs(pairs), 0.9, axis=0)
     if reach[0] > 90 >= reach[1]:
         columns, reach = columns[::-1], reach[::-1]
-    in_degrees = bool(reach[0] <= 90 and reach[1] <= 360)
+    # Under other names, small numbers that span more than a region are kilometres.
+    extent = np.ptp(np.quantile(np.abs(pairs), [0.1, 0.9], axis=0), axis=0).max()
+    in_degrees = bool(
+        reach[0] <= 90 and reach[1] <= 360 and (named_as_degrees or extent < 5)
+    )
     points = _cartesian(values[:, columns], in_degrees)
     points = points[np.isfinite(points[:, 0])]
     origin = np.median(points[:_SAMPLE_ROWS], axis=0)

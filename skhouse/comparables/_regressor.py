@@ -1,12 +1,11 @@
 """The estimator that values a home from comparable sales."""
 
 import itertools
+import warnings
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval, StrOptions
@@ -15,13 +14,19 @@ from skhouse._docstrings import document
 from skhouse._fitting import store_parameters
 from skhouse._progress import Progress
 from skhouse._trend import (
-    Trend,
-    fit_trend,
-    without_stray_dates,
+    market_level,
 )
 from skhouse.comparables import _doubt as doubt
-from skhouse.comparables._appraising import Appraising
-from skhouse.comparables._book import Book, holds, join, row_labels, select, twin_labels
+from skhouse.comparables._appraising import ComparablesBase
+from skhouse.comparables._bad_sales import credit, is_sound
+from skhouse.comparables._book import (
+    Book,
+    holds,
+    join,
+    row_labels,
+    sale_labels,
+    select,
+)
 from skhouse.comparables._columns import Columns, fit_columns, network_inputs
 from skhouse.comparables._learning import (
     automatic_steps,
@@ -29,6 +34,7 @@ from skhouse.comparables._learning import (
     fit_helpers,
     plan_members,
 )
+from skhouse.comparables._market import moved_trend
 from skhouse.comparables._neighbours import embedding_axes
 from skhouse.comparables._training import Trainer
 from skhouse.comparables._valuer import (
@@ -39,19 +45,18 @@ from skhouse.comparables._valuer import (
     with_a_column,
 )
 from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import check_table, column_names
+from skhouse.preprocessing._cells import column_names
 from skhouse.preprocessing._names import choose_coordinates
-from skhouse.preprocessing._prices import check_prices, takes_log
+from skhouse.preprocessing._prices import takes_log
 from skhouse.preprocessing._rows import Rows, distinct_rows
 from skhouse.preprocessing._scaling import fit_scaling, scale
-from skhouse.screening._far_prices import far_from_like_homes
+from skhouse.screening._far_prices import appraise
 
 _N_ROUNDS = 10
-_BAD_SALE = 8.0  # Deviations from like homes. Fewer would catch real bargains.
 
 
 @document()
-class ComparablesRegressor(Appraising):
+class ComparablesRegressor(ComparablesBase):
     """Value a home from the sales most like it, and say how sure that value is.
 
     The value is a base from the home's own features, plus a weighted sum of what the
@@ -71,7 +76,7 @@ class ComparablesRegressor(Appraising):
     max_iter : int or "auto", default="auto"
         Training steps of 384 sales each. "auto" is about 15 epochs, but at least 250
         steps and, for a large table, little over 1,000.
-    n_trees : int, default=200
+    n_trees : int, default=300
         Rounds of the boosted trees that sharpen the base.
     learning_rate : float, default=0.01
         The peak step size of the network.
@@ -131,7 +136,7 @@ class ComparablesRegressor(Appraising):
         n_neighbors: int = 32,
         n_members: int | str = "auto",
         max_iter: int | str = "auto",
-        n_trees: int = 200,
+        n_trees: int = 300,
         learning_rate: float = 0.01,
         encoder: TableEncoder | str | None = None,
         log_target: bool | str = "auto",
@@ -145,13 +150,15 @@ class ComparablesRegressor(Appraising):
     def update(self, X: Any, y: Any) -> Self:
         """Add new sales as comparables and move the market level on, without training.
 
-        Sales that the model holds already, under whatever label, are skipped. So are
-        prices far from their home's value.
+        Sales that the model holds already, under whatever label, are skipped. Prices
+        far from their home's value are left out and listed in `ignored_sales_`. The
+        level moves on to the tenth latest sale, so it needs dates, and ten new sales.
 
         Parameters
         ----------
         X : frame or array-like of shape (n_sales, n_columns)
-            The columns seen in `fit`.
+            The columns seen in `fit`. Rows without an index are numbered on from
+            those given before.
         y : array-like of shape (n_sales,)
             Their prices.
 
@@ -159,47 +166,66 @@ class ComparablesRegressor(Appraising):
         -------
         self
         """
-        check_is_fitted(self)
-        X = check_table(self, X, reset=False)
-        prices = check_prices(y, len(X))
+        X = self._checked(X)
+        prices = self._check_prices(y, len(X))
         takes_log(self.log_target_, prices)
         homes = Homes.concatenate(list(self._read_homes(X)))
-        rows = distinct_rows(
-            homes.values[:, : self.n_features_in_], prices, np.ones(len(X))
-        )
-        new = np.flatnonzero(~holds(self._book_, rows.key, prices[rows.first]))
-        if new.size == 0:
-            return self
-        homes = homes.take(rows.first[new])
-        if homes.days is not None:
-            days = without_stray_dates(np.append(self._book_["day"], homes.days))
-            homes = homes._replace(days=days[self.n_sales_ :])
-
-        judged = self._judge(homes)
-        labels = select(_labels(row_labels(X), rows), new)
-        entries = self._entries(
-            judged.portrait,
-            homes,
-            prices[rows.first[new]],
-            labels,
-            self._model_["columns"]["areas"],
-        )
-        level = self._level(entries["day"])
-        miss = self._fitted_scale(entries["price"]) - self._unscaled(
-            judged.valuation.value, level
-        )
-        entries["market"] = level + miss
-        months = np.abs(self._months_outside(entries["day"]))
-        doubts = np.hypot(
-            self._target_spread_ * judged.spread,
-            self._market_doubt(months, entries["price"]),
-        )
-        sound = np.abs(miss - _common_move(miss)) <= _BAD_SALE * doubts
-
-        book = join(self._book_, select(entries, sound))
-        self._trend_, self._book_ = self._moved_trend(book), book
-        self._index_book()
+        content = homes.values[:, : self.n_features_in_]
+        rows = distinct_rows(content, prices, np.ones(len(X)))
+        new = ~holds(self._book_, rows.key, prices[rows.first])
+        ignored = np.zeros_like(new)
+        if new.any():
+            labels = select(sale_labels(row_labels(X, self._n_rows_given_), rows), new)
+            first = rows.first[new]
+            ignored[new] = ~self._add_sales(homes.take(first), prices[first], labels)
+        self._n_rows_given_ += len(X)
+        self.ignored_sales_ = np.flatnonzero(ignored[rows.inverse])
+        if len(self.ignored_sales_) > max(len(X) / 2, 10):
+            warnings.warn(
+                f"{len(self.ignored_sales_)} of the {len(X)} prices are far from their "
+                "homes' values and were left out. Are they in the unit used in fit?",
+                stacklevel=2,
+            )
         return self
+
+    def _add_sales(
+        self, homes: Homes, prices: np.ndarray, labels: dict[str, np.ndarray]
+    ) -> np.ndarray:
+        """Enter the sound ones among some new sales in the book, and mark them."""
+        judged = self._judge(homes)
+        entries = self._entries(
+            judged.portrait, homes, prices, labels, self._model_["columns"]
+        )
+        # As in `predict`, a missing date means the last one known.
+        entries["level_day"] = days = self._home_days(homes)
+        miss = self._fitted_scale(prices) - self._unscaled(
+            judged.valuation.value, self._level(days)
+        )
+        spread = self._target_spread_ * judged.spread
+        doubts = np.hypot(
+            spread, self._market_doubt(np.abs(self._months_outside(days)), prices)
+        )
+        sound = is_sound(miss, doubts, self.log_target_)
+        entries["sites"]["weight"] = credit(miss, doubts)
+        if self._trend_ is not None and self._training_trend_ is not None:
+            entries["surprise"] = (
+                miss + self._level(days) - market_level(self._training_trend_, days)
+            )
+            entries["certainty"] = (
+                entries["sites"]["weight"] / np.maximum(spread, 1e-9) ** 2
+            )
+        self._book_ = book = join(self._book_, select(entries, sound))
+        if self._training_trend_ is not None:
+            unit = 1.0 if self.log_target_ else abs(self._target_mean_)
+            self._trend_ = moved_trend(
+                self._training_trend_,
+                book["day"],
+                book["surprise"],
+                book["certainty"],
+                unit,
+            )
+        self._index_book()
+        return sound
 
     def _new_encoder(self, X: Any) -> TableEncoder | None:
         encoder = super()._new_encoder(X)
@@ -207,13 +233,17 @@ class ComparablesRegressor(Appraising):
             return encoder
         return (encoder or TableEncoder()).set_params(coordinates=self.coordinates)
 
+    def _learn_sales(self, X: Any, prices: np.ndarray, weight: np.ndarray) -> Sales:
+        # What the book needs of the table; `_fit_model` takes it and drops it.
+        self._notes_: dict[str, Any] = {"labels": row_labels(X)}
+        self._n_rows_given_ = len(X)
+        return super()._learn_sales(X, prices, weight)
+
     def _learn_table(
         self, X: Any, prices: np.ndarray, weight: np.ndarray
     ) -> tuple[Homes, Rows]:
         homes, rows = super()._learn_table(X, prices, weight)
-        counted = np.flatnonzero(weight)
-        # `_fit_model` sees positions only; it takes these and drops the attribute.
-        self._table_ = prices, counted, rows, _labels(row_labels(X)[counted], rows)
+        self._notes_["labels"] = sale_labels(self._notes_["labels"][weight > 0], rows)
         return homes, rows
 
     def _plausible(
@@ -222,21 +252,25 @@ class ComparablesRegressor(Appraising):
         plausible = super()._plausible(homes, prices, weight)
         features = homes.features[plausible]
         features = scale(fit_scaling(features), features)
-        target = np.log(prices[plausible]) if prices.min() > 0 else prices[plausible]
-        plausible[plausible] = ~far_from_like_homes(
-            features, target, weight[plausible], _BAD_SALE
-        )
+        in_logs = prices.min() > 0
+        target = np.log(prices[plausible]) if in_logs else prices[plausible]
+        typical, deviation = appraise(features, target, weight[plausible])
+        plausible[plausible] = sound = is_sound(target - typical, deviation, in_logs)
+        self._notes_ = {
+            "labels": select(self._notes_["labels"], plausible),
+            "prices": prices[plausible],
+            "credit": credit(target - typical, deviation)[sound],
+        }
         return plausible
 
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
         device, n = resolve_device(self.device), len(sales.target)
-        prices, counted, rows, labels = self._table_
-        del self._table_
-        labels = select(labels, rows.inverse[counted.searchsorted(sales.position)])
+        notes = self._notes_
+        del self._notes_
         columns = self._find_columns(sales.homes)
-        self._training_days_ = self._known_days()
+        self._training_trend_ = self._trend_
         n_steps = (
             automatic_steps(n) if isinstance(self.max_iter, str) else int(self.max_iter)
         )
@@ -264,13 +298,9 @@ class ComparablesRegressor(Appraising):
             )
             portrait = portray(model, sales.homes, last_day)
             book = self._entries(
-                portrait, sales.homes, prices[sales.position], labels, columns["areas"]
+                portrait, sales.homes, notes["prices"], notes["labels"], columns
             )
-            book["sites"]["weight"] = sales.weight
-            residual = sales.target - portrait.base
-            book["market"] = self._level(book["day"]) + self._target_spread_ * (
-                residual - residual.mean()
-            )
+            book["sites"]["weight"] = sales.weight * notes["credit"]
             calibration = calibrate_members(
                 model,
                 portrait,
@@ -322,7 +352,7 @@ class ComparablesRegressor(Appraising):
         homes: Homes,
         prices: np.ndarray,
         labels: dict[str, np.ndarray],
-        areas: list[int],
+        columns: Columns,
     ) -> Book:
         return Book(
             sites=portrait.sites
@@ -330,34 +360,11 @@ class ComparablesRegressor(Appraising):
             base=portrait.base,
             price=prices,
             day=self._sale_days(homes),
-            market=np.zeros(len(prices)),
-            areas=homes.values[:, areas].astype(np.int32),
+            level_day=self._sale_days(homes),
+            surprise=np.zeros(len(prices), np.float32),
+            certainty=np.zeros(len(prices), np.float32),
+            areas=homes.values[:, columns["areas"]].astype(np.int32),
             key=self._keys(homes),
             label=labels["label"],
             twin_label=labels["twin_label"],
         )
-
-    def _moved_trend(self, book: Book) -> Trend | None:
-        dated = np.isfinite(book["day"])
-        if self._trend_ is None:
-            return None
-        days, market, weight = (
-            book["day"][dated],
-            book["market"][dated],
-            book["sites"]["weight"][dated],
-        )
-        trend = fit_trend(days, np.empty((len(days), 0)), market, weight)
-        trend["levels"] += np.average(market, weights=weight)
-        return trend
-
-
-def _labels(labels: pd.Index, rows: Rows) -> dict[str, np.ndarray]:
-    return {
-        "label": labels.to_numpy()[rows.first],
-        "twin_label": twin_labels(labels, rows.first, rows.inverse),
-    }
-
-
-def _common_move(misses: np.ndarray) -> float:
-    """Return how far a whole batch lies from its values; a handful cannot tell."""
-    return float(np.median(misses)) if len(misses) >= 20 else 0.0

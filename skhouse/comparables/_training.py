@@ -23,7 +23,7 @@ from skhouse.comparables._network import (
 
 BLOCK_SIZE = 32
 BLOCKS_PER_STEP = 12
-_INPUT_NOISE = 0.05
+_INPUT_NOISE = 0.04
 _DECAY = 6000  # Over the number of sales.
 
 
