@@ -57,10 +57,12 @@ def automatic_steps(n_sales: int) -> int:
 
 
 def fit_helpers(
-    sales: Sales, rows: np.ndarray, n_trees: int, rng: np.random.Generator
+    sales: Sales, rows: np.ndarray, n_trees: int | str, rng: np.random.Generator
 ) -> tuple[HistGradientBoostingRegressor, BPRegressor]:
     """Fit two models that see the location's effect and need no comparables."""
-    rows, is_small = rows[:_MAX_HELPER_ROWS], len(rows) < _SMALL_TABLE
+    rows, is_small = rows[:_MAX_HELPER_ROWS], len(sales.target) < _SMALL_TABLE
+    if isinstance(n_trees, str):
+        n_trees = 150 if is_small else 300
     X, y, weight = (
         with_a_column(sales.homes.features[rows]),
         sales.target[rows],

@@ -76,8 +76,9 @@ class ComparablesRegressor(ComparablesBase):
     max_iter : int or "auto", default="auto"
         Training steps of 384 sales each. "auto" is about 15 epochs, but at least 250
         steps and, for a large table, little over 1,000.
-    n_trees : int, default=300
-        Rounds of the boosted trees that sharpen the base.
+    n_trees : int or "auto", default="auto"
+        Rounds of the boosted trees that sharpen each member's base. "auto" is 150
+        under 5,000 sales and otherwise 300.
     learning_rate : float, default=0.01
         The peak step size of the network.
     {device}
@@ -117,7 +118,7 @@ class ComparablesRegressor(ComparablesBase):
         "n_neighbors": [Interval(Integral, 1, 256, closed="both")],
         "n_members": [StrOptions({"auto"}), Interval(Integral, 1, 10, closed="both")],
         "max_iter": [StrOptions({"auto"}), Interval(Integral, 1, 10**5, closed="both")],
-        "n_trees": [Interval(Integral, 1, None, closed="left")],
+        "n_trees": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
         "learning_rate": [Interval(Real, 0, None, closed="neither")],
         "device": [str],
     }
@@ -125,7 +126,7 @@ class ComparablesRegressor(ComparablesBase):
     coordinates: Any
     n_members: int | str
     max_iter: int | str
-    n_trees: int
+    n_trees: int | str
     learning_rate: float
     device: str
 
@@ -136,7 +137,7 @@ class ComparablesRegressor(ComparablesBase):
         n_neighbors: int = 32,
         n_members: int | str = "auto",
         max_iter: int | str = "auto",
-        n_trees: int = 300,
+        n_trees: int | str = "auto",
         learning_rate: float = 0.01,
         encoder: TableEncoder | str | None = None,
         log_target: bool | str = "auto",
@@ -277,9 +278,7 @@ class ComparablesRegressor(ComparablesBase):
         progress.start(min(_N_ROUNDS, n_steps))
 
         plan = plan_members(n, self.n_members, rng)
-        helpers = [
-            fit_helpers(sales, seen, int(self.n_trees), rng) for seen in plan.seen
-        ]
+        helpers = [fit_helpers(sales, seen, self.n_trees, rng) for seen in plan.seen]
         self._norms_ = doubt.fit_norms(
             columns,
             sales.homes,
