@@ -2,10 +2,12 @@
 
 import argparse
 import tempfile
+import time
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from scipy.stats import loguniform
 from sklearn.metrics import PredictionErrorDisplay
 from sklearn.model_selection import train_test_split
@@ -76,12 +78,21 @@ save("dispersion_by_area")
 FeatureDisplay.from_ranking(rank_features(X, np.log(y)))
 save("ranking")
 
-_, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2), layout="constrained")
-X.plot.hist(y="Year_Built", bins=30, legend=False, xlabel="Year built", ax=left)
-X.assign(Price=y).plot.hexbin(
-    "Gr_Liv_Area", "Price", gridsize=30, mincnt=1, cmap="viridis_r", ax=right
+_, axes = plt.subplots(2, 2, figsize=(9, 6), layout="constrained")
+homes = X.assign(Price=y).rename(columns={"Gr_Liv_Area": "Living area"})
+homes["Year_Built"].plot.hist(
+    bins=30, xlabel="Year built", ylabel="Sales", ax=axes[0, 0]
 )
-format_money(right.yaxis, "$")
+homes["Living area"].plot.hist(
+    bins=30, xlabel="Living area", ylabel="Sales", ax=axes[0, 1]
+)
+homes.plot.hexbin(
+    "Living area", "Price", gridsize=30, mincnt=1, cmap="viridis_r", ax=axes[1, 0]
+)
+format_money(axes[1, 0].yaxis, "$")
+homes["Neighborhood"].value_counts()[9::-1].plot.barh(
+    xlabel="Sales", ylabel="", ax=axes[1, 1]
+)
 save("pandas")
 
 # A synthetic town
@@ -108,7 +119,7 @@ numbers = make_pipeline(TableEncoder(), StandardScaler()).fit_transform(
 )
 space = {"C": loguniform(0.01, 100), "gamma": loguniform(1e-4, 1)}
 search = NarrowingSearchCV(SVR(), space, n_iter=45, cv=3, scoring="r2", random_state=0)
-CurveDisplay.from_search(search.fit(numbers, np.log(y[:400])))
+CurveDisplay.from_estimator(search.fit(numbers, np.log(y[:400])), curve="tuning")
 save("tuning")
 
 models = {
@@ -121,6 +132,23 @@ models = {
 }
 IntervalDisplay.from_comparison(compare_models(models, X, y, cv=3, verbose=0))
 save("comparison")
+
+quick = {"n_members": 1, "max_iter": 15, "random_state": 0}
+ablation = {
+    f"{name}, {loss}": network(loss=loss, **quick)
+    for name, network in [
+        ("CNN", skhouse.CNNRegressor),
+        ("B-GRU-CNN", skhouse.BGRUCNNRegressor),
+    ]
+    for loss in ("mse", "adaptive")
+}
+table = compare_models(ablation, X, y, cv=2, verbose=0)
+_, (left, right) = plt.subplots(
+    1, 2, figsize=(9, 2.6), sharey=True, layout="constrained"
+)
+IntervalDisplay.from_comparison(table, statistic="mae", currency="$", ax=left)
+IntervalDisplay.from_comparison(table, statistic="r2", ax=right)
+save("ablation")
 
 valuer = skhouse.ComparablesRegressor(random_state=0).fit(X[:-1], y[:-1])
 ComparablesDisplay.from_estimator(valuer, X[-1:], currency="$")
@@ -138,6 +166,25 @@ save("map_100000")
 
 IndexDisplay.from_estimator(HedonicIndex(freq="Q").fit(X[::100], y[::100]))
 save("index")
+
+months = X["date"].dt.to_period("M")
+medians = y.groupby([months, X["district"]]).median().unstack()
+_, ax = plt.subplots(figsize=(7, 3.6), layout="constrained")
+medians.iloc[:, :2].plot(style=["-", "--"], xlabel="", ylabel="Median price", ax=ax)
+format_money(ax.yaxis, "$")
+save("two_areas")
+
+seconds = {}
+for count in range(20_000, 100_001, 20_000):
+    started = time.process_time()
+    model.predict(unplaced[:count])
+    seconds[count] = time.process_time() - started
+_, ax = plt.subplots(figsize=(5.5, 3.2), layout="constrained")
+pd.Series(seconds).plot(
+    marker="o", ylim=0, xlabel="Homes", ylabel="Processor seconds to predict", ax=ax
+)
+ax.set_xticks(list(seconds), [f"{count:,}" for count in seconds])
+save("prediction_time")
 
 # A synthetic economy
 X, y = make_macro(return_X_y=True, random_state=0)

@@ -12,8 +12,11 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import FitFailedWarning
+from sklearn.feature_selection import SelectKBest, VarianceThreshold
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import PredictionErrorDisplay
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
 
 from skhouse.metrics import ratio_study
 from skhouse.model_selection import compare_models
@@ -193,6 +196,47 @@ def test_groups_show_their_verdict_or_only_their_count():
     assert_allclose(errors.table["value"], [0.3, 0.02, 0.3, 0.5])
     assert errors.table["verdict"].tolist() == ["", "", "", "too few sales"]
     assert "30%" in ticks(errors.ax_.xaxis)
+
+
+def test_a_study_cut_to_one_statistic_knows_its_small_groups():
+    price, groups = np.arange(100.0, 143), np.repeat([1, 2, 3], [25, 15, 3])
+    study = ratio_study(price, price[::-1], groups, n_resamples=0)
+    # A group without a value, as here for the VEI, has nothing to mark.
+    for statistic, n_small in ("mdape", 1), ("fsd", 1), ("cod", 1), ("vei", 0):
+        rows = study.query("statistic == @statistic")
+        table = IntervalDisplay.from_study(rows, statistic=statistic).table
+        small = (table["verdict"] == "too few sales").tolist()
+        assert small == [False] * (4 - n_small) + [True] * n_small
+    with pytest.raises(ValueError, match="no rows for statistic='median_ratio'"):
+        IntervalDisplay.from_study(rows)
+
+
+@pytest.mark.parametrize(
+    ("edges", "name"),
+    [
+        ([74_999.999, 3e5], "over 75,000 to 300,000"),
+        ([1900.0, 1950.5], "over 1900 to 1950.5"),
+    ],
+)
+def test_bins_are_named_by_their_ends(edges, name):
+    X, groups = np.ones((3, 1)), pd.cut([edges[1]] * 3, edges)
+    model = DummyRegressor().fit(X, PRICE)
+    display = IntervalDisplay.from_estimator(model, X, PRICE, groups)
+    assert display.table.index[1] == f"{name} (n = 3)"
+
+
+def test_a_selector_and_a_tree_rank_their_features():
+    X = pd.DataFrame({"a": [0, 1, 0, 1], "one": 1, "b": [0, 0, 1, 1]})
+    y = [0, 1, 4, 5]  # b explains 4 of the variance, and a explains 1/4.
+    model = make_pipeline(VarianceThreshold(), DecisionTreeRegressor()).fit(X, y)
+    scores = FeatureDisplay.from_estimator(model).table["Score"]
+    assert list(scores.items()) == [("b", 1), ("a", pytest.approx(1 / 16))]
+    selector = SelectKBest(lambda X, y: np.array([-2, np.nan, 4]), k=1)
+    model = make_pipeline(selector, LinearRegression()).fit(X, y)
+    scores = FeatureDisplay.from_estimator(model, max_features=2).table["Score"]
+    assert list(scores.items()) == [("b", 1), ("a", -0.5)]
+    with pytest.raises(TypeError, match="LinearRegression scores no features"):
+        FeatureDisplay.from_estimator(model[-1])
 
 
 def test_price_bands_are_named_by_their_price():

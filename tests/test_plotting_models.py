@@ -24,6 +24,7 @@ from skhouse.plotting import (
     NetworkDisplay,
 )
 from skhouse.preprocessing import TableEncoder
+from skhouse.screening import ScreenedRegressor
 
 NOT_A_FORMULA = r"_$_^ per \nothing $"
 
@@ -97,10 +98,34 @@ def test_tuning_rounds(sales):
     search = NarrowingSearchCV(
         Ridge(), space, n_iter=12, n_rounds=2, cv=2, random_state=0
     )
-    display = CurveDisplay.from_search(search.fit(X, y))
+    display = CurveDisplay.from_estimator(search.fit(X, y), curve="tuning")
     assert legend(display) == ["best so far", "round 0", "round 1"]
     assert display.points["round 1"].index.tolist() == [11, 12]
     assert display.ax_.lines[0].get_ydata()[-1] == search.best_score_
+    with pytest.raises(ValueError, match='pass curve="tuning"'):
+        CurveDisplay.from_estimator(search)
+
+
+def test_a_search_stands_for_its_best_model(sales):
+    X, y = sales
+    search = GridSearchCV(skhouse.BPRegressor(), {"max_iter": [2]}, cv=2).fit(X, y)
+    display = GeneralizedWeightsDisplay.from_estimator(search, X, features="size")
+    expected = generalized_weights(search.best_estimator_, X)
+    assert_allclose(display.weights["size"], expected["size"])
+    with pytest.raises(TypeError, match="BPRegressor has no comparables"):
+        ComparablesDisplay.from_estimator(search, X[:1])
+    search = GridSearchCV(Ridge(), {}, cv=2, refit=False).fit(X[["size"]], y)
+    with pytest.raises(ValueError, match="refit=True"):
+        NetworkDisplay.from_estimator(search)
+
+
+def test_inputs_keep_their_names_inside_a_wrapper(sales):
+    inner = make_pipeline(
+        TableEncoder(), "passthrough", skhouse.BPRegressor(max_iter=2)
+    )
+    model = ScreenedRegressor(inner).fit(*sales)
+    names = NetworkDisplay.from_estimator(model, max_units=1).feature_names
+    assert names == list(model.regressor_[0].get_feature_names_out())
 
 
 def test_a_weight_is_written_on_its_own_line():
@@ -188,6 +213,11 @@ def test_an_index_by_area():
     one = IndexDisplay.from_estimator(index, areas=area)
     assert_allclose(one.ax_.lines[0].get_ydata(), index.index_[area])
     assert_allclose(one.bands[0.95]["upper"], index.interval()["upper"][area])
+    # Another index on these axes shows through, and the key matches the stack.
+    assert [band.get_alpha() for band in one.ax_.collections] == [0.16] * 3
+    assert_allclose(
+        [key.get_alpha() for key in one.ax_.patches], [0.16, 0.2944, 0.407296]
+    )
     with pytest.raises(ValueError, match="areas must be among"):
         IndexDisplay.from_estimator(index, areas="Atlantis")
     with pytest.raises(ValueError, match="does not forecast"):

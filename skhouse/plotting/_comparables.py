@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skhouse._compat import HasMethods, validate_params
+from skhouse._compat import validate_params
 from skhouse.plotting._display import (
     BLUE,
     GREY,
@@ -15,6 +15,7 @@ from skhouse.plotting._display import (
     final_model,
     finish,
     footnote,
+    refitted,
 )
 from skhouse.plotting._labels import as_text, format_money, money, number, percent
 
@@ -54,10 +55,7 @@ class ComparablesDisplay(Display):
         self.confidence, self.unit, self.currency = confidence, unit, currency
 
     @classmethod
-    @validate_params(
-        {"estimator": [HasMethods(["appraise", "comparables"])], "currency": [str]},
-        prefer_skip_nested_validation=True,
-    )
+    @validate_params({"currency": [str]}, prefer_skip_nested_validation=True)
     def from_estimator(
         cls,
         estimator: Any,
@@ -74,7 +72,7 @@ class ComparablesDisplay(Display):
         Parameters
         ----------
         estimator : ComparablesRegressor
-            Fitted.
+            Fitted, or a search over one.
         X : frame or array-like of shape (1, n_columns)
             The home, such as ``X.iloc[[0]]``.
         n : int or None, default=8
@@ -88,6 +86,12 @@ class ComparablesDisplay(Display):
         ax : matplotlib Axes, default=None
             Where to draw; None makes a figure.
         """
+        estimator = refitted(estimator)
+        if not hasattr(estimator, "comparables"):
+            raise TypeError(
+                f"{type(estimator).__name__} has no comparables to draw. Pass a "
+                "ComparablesRegressor."
+            )
         shape = X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape
         if len(shape) != 2 or shape[0] != 1:
             raise ValueError(

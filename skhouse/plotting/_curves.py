@@ -66,7 +66,8 @@ class CurveDisplay(Display):
 
     @classmethod
     @validate_params(
-        {"curve": [StrOptions(set(_CURVES))]}, prefer_skip_nested_validation=True
+        {"curve": [StrOptions({*_CURVES, "tuning"})]},
+        prefer_skip_nested_validation=True,
     )
     def from_estimator(
         cls, estimator: Any, *, curve: str = "training", ax: Any = None
@@ -77,19 +78,24 @@ class CurveDisplay(Display):
         ----------
         estimator : estimator, or list or dict of them
             Fitted networks, alone or in pipelines and searches. A dict names them.
-        curve : {"training", "validation", "search", "loss_weights"}, default="training"
-            Their `loss_curve_`, `validation_curve_`, `search_curve_` or
-            `loss_weights_`.
+        curve : str, default="training"
+            "training", "validation", "search" or "loss_weights" draws their
+            `loss_curve_`, `validation_curve_`, `search_curve_` or `loss_weights_`.
+            "tuning" draws one tuning search's trials, as `from_search` does.
         ax : matplotlib Axes, default=None
             Where to draw; None makes a figure.
         """
+        if curve == "tuning":
+            return cls.from_search(estimator, ax=ax)
         attribute, xlabel, ylabel = _CURVES[curve]
         models, curves = named_models(estimator), {}
         for name, model in models.items():
             values = np.asarray(getattr(final_model(model), attribute, []), dtype=float)
             if not values.size:
+                hint = ' For its trials, pass curve="tuning".'
                 raise ValueError(
                     f"{name} has no {curve} curve: its {attribute} is absent or empty."
+                    + (hint if hasattr(model, "cv_results_") else "")
                 )
             if curve == "loss_weights":
                 owner = f"{name}: " if len(models) > 1 else ""

@@ -15,6 +15,9 @@ from skhouse.plotting._display import (
     check_frame,
     document_display,
     footnote,
+    input_names,
+    refitted,
+    steps_of,
 )
 from skhouse.plotting._labels import as_text
 from skhouse.preprocessing._prices import check_prices
@@ -47,6 +50,42 @@ class FeatureDisplay(Display):
     ) -> None:
         self.table, self.note = table, note
         self.shades = table if shades is None else shades
+
+    @classmethod
+    @validate_params(
+        {"max_features": _MAX_FEATURES}, prefer_skip_nested_validation=True
+    )
+    def from_estimator(
+        cls, estimator: Any, *, max_features: int = 15, ax: Any = None
+    ) -> Self:
+        """Draw the features that a fitted selector or forest scores highest.
+
+        Parameters
+        ----------
+        estimator : estimator
+            One with `scores_`, such as `SelectKBest`, or with `feature_importances_`,
+            alone or in a pipeline or search. Of several steps, the last with either.
+        max_features : int, default=15
+            The most rows to show, up to 100.
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a figure.
+        """
+        steps = steps_of(refitted(estimator))
+        while steps and (scores := _feature_scores(steps[-1])) is None:
+            steps.pop()
+        if not steps:
+            raise TypeError(
+                f"{type(estimator).__name__} scores no features. Rank the table's "
+                "columns with FeatureDisplay.from_ranking(rank_features(X, y))."
+            )
+        ranked = pd.Series(scores, input_names(steps), name="Score")
+        ranked = ranked.sort_values(key=np.abs, ascending=False, kind="stable")
+        top = ranked.abs().replace(np.inf, np.nan).max()
+        # A column that copies the price has an infinite F statistic.
+        table = (ranked / top).clip(-1, 1).to_frame().iloc[:max_features]
+        note = f"Shares of {type(steps[-1]).__name__}'s top score"
+        note += _showing(max_features, len(ranked), "best")
+        return cls(table, note=note).plot(ax)
 
     @classmethod
     @validate_params(
@@ -167,6 +206,12 @@ class FeatureDisplay(Display):
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
         footnote(ax, self.note)
+
+
+def _feature_scores(step: Any) -> np.ndarray | None:
+    # Bayesian linear models have scores_ too, but of their iterations.
+    is_selector = hasattr(step, "get_support")
+    return getattr(step, "scores_" if is_selector else "feature_importances_", None)
 
 
 def _showing(limit: int, count: int, which: str) -> str:

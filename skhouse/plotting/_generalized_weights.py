@@ -13,6 +13,7 @@ from skhouse.plotting._display import (
     finish,
     footnote,
     is_near,
+    refitted,
 )
 from skhouse.plotting._labels import format_ticks, number
 from skhouse.preprocessing._cells import check_table, column_names, column_position
@@ -60,8 +61,9 @@ class GeneralizedWeightsDisplay(Display):
 
         Parameters
         ----------
-        estimator : MacroDNNRegressor, or a regressor of `skhouse.shallow`
-            A fitted dense network.
+        estimator : estimator
+            A fitted `MacroDNNRegressor`, `DeepMLPRegressor` or regressor of
+            `skhouse.shallow`, or a search over one.
         X : frame or array-like of shape (n_rows, n_columns)
             The rows at which to look.
         features : column or list of columns, default=None
@@ -72,6 +74,7 @@ class GeneralizedWeightsDisplay(Display):
         ax : matplotlib Axes or list of them, default=None
             One to divide into panels, or one per feature; None makes a figure.
         """
+        estimator = refitted(estimator)
         weights = generalized_weights(estimator, X, kind=kind)
         names = column_names(estimator)
         if features is not None:

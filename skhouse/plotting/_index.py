@@ -18,6 +18,7 @@ from skhouse.plotting._display import (
 from skhouse.plotting._labels import as_label, format_ticks, number, percent
 
 Bands = dict[float, pd.DataFrame]
+_OPACITY = 0.16
 
 
 @document_display
@@ -139,15 +140,13 @@ class IndexDisplay(Display):
             low, high = (
                 self._from_origin(self.bands[level][c]) for c in ("lower", "upper")
             )
-            # Solid tints, so that the legend shows each band as it looks in the stack.
+            # Bands are translucent, so that another index's show through them.
+            tint = {"color": colour, "linewidth": 0}
             ax.fill_between(
-                _dates(low),
-                low.to_numpy(),
-                high.to_numpy(),
-                color=_tint(colour, 0.12 + 0.45 * rank / len(self.bands)),
-                linewidth=0,
-                label=f"{percent(level)} interval",
+                _dates(low), low.to_numpy(), high.to_numpy(), alpha=_OPACITY, **tint
             )
+            stacked = 1 - (1 - _OPACITY) ** (rank + 1)
+            ax.fill([], [], alpha=stacked, label=f"{percent(level)} interval", **tint)
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
         format_ticks(ax.yaxis, number)
         finish(ax, ylabel="Index")
@@ -163,9 +162,3 @@ def _dates(data: pd.Series | pd.DataFrame) -> np.ndarray:
     if isinstance(data.index, pd.PeriodIndex):
         return data.index.to_timestamp().to_numpy()
     return data.index.tz_localize(None).to_numpy()
-
-
-def _tint(colour: str, strength: float) -> tuple[float, ...]:
-    from matplotlib.colors import to_rgb
-
-    return tuple(1 - strength * (1 - part) for part in to_rgb(colour))

@@ -1,5 +1,6 @@
 """One figure per group or model, with its interval."""
 
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ from skhouse.plotting._labels import (
 )
 
 _MAX_ROWS = 200
+_MIN_SALES = 10  # As in ratio_study.
 _NAMES = {
     "median_ratio": "Median ratio of estimate to price",
     "cod": "Coefficient of dispersion",
@@ -95,7 +97,9 @@ class IntervalDisplay(Display):
         self.accepted, self.currency = accepted, currency
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, **options: Any) -> Self:
+    def from_estimator(
+        cls, estimator: Any, X: Any, y: Any, groups: Any = None, **options: Any
+    ) -> Self:
         """Judge a fitted model on sales that it was not fitted on.
 
         Parameters
@@ -106,11 +110,13 @@ class IntervalDisplay(Display):
             The homes.
         y : array-like of shape (n_sales,)
             Their prices.
+        groups : array-like of shape (n_sales,), default=None
+            Each sale's label; None takes price bands.
         **options
-            `groups`, `statistic`, `currency` and `ax`, as in `from_predictions`.
+            `statistic`, `currency` and `ax`, as in `from_predictions`.
         """
-        check_aligned(X=X, y=y, groups=options.get("groups"))
-        return cls.from_predictions(y, estimator.predict(X), **options)
+        check_aligned(X=X, y=y, groups=groups)
+        return cls.from_predictions(y, estimator.predict(X), groups, **options)
 
     @classmethod
     @validate_params(
@@ -179,17 +185,23 @@ class IntervalDisplay(Display):
         check_frame(study, ["n_sales", "value", "verdict"], "ratio_study")
         if study.index.nlevels != 2:
             raise ValueError("Pass the ratio study with its groups and its statistics.")
+        if statistic not in study.index.get_level_values(1):
+            raise ValueError(f"The study has no rows for statistic={statistic!r}.")
         rows = study.xs(statistic, level=1)
         _check_count(len(rows) - 1)
         low, high = rows[["accepted_low", "accepted_high"]].iloc[0]
-        # Some statistics never get a verdict; a small group gets none for any.
-        judged = study["verdict"].notna().groupby(level=0, sort=False).any()
-        verdict = rows["verdict"].fillna("")
-        verdict[~judged.to_numpy()] = "too few sales"
-        table = rows[["value", "low", "high"]].assign(verdict=verdict)
-        table.index = [f"{_whole(g)} (n = {n:,})" for g, n in rows["n_sales"].items()]
-        table.index.name = None if rows.index.name == "group" else rows.index.name
         accepted = None if np.isnan(low) else (low, high)
+        if accepted:
+            too_few = rows["verdict"].isna()
+        elif rows["low"].notna().any():  # Without a range, no group gets a verdict.
+            too_few = rows["low"].isna()
+        else:
+            too_few = rows["n_sales"] < _MIN_SALES
+        too_few &= rows["value"].notna()  # Ties, too, can leave a group without one.
+        verdict = rows["verdict"].fillna("").mask(too_few, "too few sales")
+        table = rows[["value", "low", "high"]].assign(verdict=verdict)
+        table.index = [f"{_name(g)} (n = {n:,})" for g, n in rows["n_sales"].items()]
+        table.index.name = None if rows.index.name == "group" else rows.index.name
         return cls(table, statistic, accepted=accepted).plot(ax)
 
     @classmethod
@@ -262,6 +274,13 @@ def _check_count(n_groups: int) -> None:
         )
 
 
-def _whole(label: Any) -> Any:
-    """Write 3 rooms as 3, though a gap has made floats of the column."""
-    return int(label) if isinstance(label, float) and label.is_integer() else label
+def _name(label: Any) -> str:
+    """Write a bin by its ends, and 3 rooms as 3 though a gap has made them floats."""
+    if isinstance(label, pd.Interval) and isinstance(label.left, Real):
+        # Bins of years need no commas, and bins of prices no decimals.
+        ends: Any = label.left, label.right
+        low, high = (f"{x:,.0f}" if abs(x) >= 10_000 else _name(x) for x in ends)
+        return (
+            f"{'over ' * label.open_left}{low} to {'under ' * label.open_right}{high}"
+        )
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)

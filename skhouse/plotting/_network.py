@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from skhouse._compat import Interval, validate_params
 from skhouse.plotting._display import (
@@ -14,9 +13,10 @@ from skhouse.plotting._display import (
     document_display,
     final_model,
     finish,
+    input_names,
+    steps_of,
 )
 from skhouse.plotting._labels import as_text, number
-from skhouse.preprocessing._cells import column_names
 from skhouse.preprocessing._features import feature_names as encoded_names
 
 _MAX_WRITTEN = 40  # More numbers would cover each other.
@@ -202,12 +202,7 @@ def _short(value: float) -> str:
 
 
 def _input_names(estimator: Any, model: Any) -> np.ndarray:
-    names = np.array(column_names(model), dtype=object)
-    outer = getattr(estimator, "best_estimator_", estimator)
-    if isinstance(outer, Pipeline) and not hasattr(model, "feature_names_in_"):
-        steps = [step for _, step in outer.steps[:-1]]
-        if steps and all(hasattr(step, "get_feature_names_out") for step in steps):
-            names = outer[:-1].get_feature_names_out()
+    names = input_names(steps_of(estimator))
     if getattr(model, "encoder_", None) is not None:
         names = np.array(encoded_names(model.encoder_._features_, list(names)))
     return names[getattr(model, "_is_driver_", slice(None))]
