@@ -1,7 +1,5 @@
 """ComparablesRegressor's intervals, far districts, bad sales, speed and scale."""
 
-import time
-
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -9,7 +7,7 @@ from sklearn.model_selection import GroupKFold, train_test_split
 
 from benchmarks.memory import cost, in_new_process
 from benchmarks.peers import on_encoded_table
-from benchmarks.running import geometric_mean, make_model, print_table
+from benchmarks.running import geometric_mean, make_model, print_table, seconds
 from benchmarks.tasks import load_tasks, read_table, rmsle, split, task_parser
 from skhouse.datasets import make_sales
 
@@ -92,24 +90,15 @@ def bad_sales(arguments):
     print_table("RMSLE", pd.DataFrame({"king_county": errors}), digits=4)
 
 
-def seconds(action, repeats):
-    taken = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        taken.append(time.perf_counter() - start)
-    return np.median(taken)
-
-
 def prediction_speed(X, y):
     cut = len(X) * 19 // 20
     model = make_model(OURS).fit(X[:cut], y[:cut])
     homes = X.sample(20_000, replace=True, random_state=0)
     return {
-        "homes a second": len(homes) / seconds(lambda: model.predict(homes), 1),
+        "homes a second": len(homes) / seconds(lambda: model.predict(homes)),
         "one home, ms": 1000 * seconds(lambda: model.predict(homes[:1]), 30),
         "one appraisal, ms": 1000 * seconds(lambda: model.appraise(homes[:1]), 30),
-        "update by 5%, s": seconds(lambda: model.update(X[cut:], y[cut:]), 1),
+        "update by 5%, s": seconds(lambda: model.update(X[cut:], y[cut:])),
     }
 
 

@@ -37,6 +37,16 @@ def error_and_time(model, task, rest=0.2):
     return rmsle(task.y_test, estimate), time.perf_counter() - start
 
 
+def seconds(action, repeats=1):
+    """Return the median time that `action` takes."""
+    taken = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        taken.append(time.perf_counter() - start)
+    return np.median(taken)
+
+
 def geometric_mean(ratios):
     return np.exp(np.log(ratios).mean())
 
