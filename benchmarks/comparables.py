@@ -96,8 +96,9 @@ def prediction_speed(X, y):
     homes = X.sample(20_000, replace=True, random_state=0)
     return {
         "homes a second": len(homes) / seconds(lambda: model.predict(homes)),
-        "one home, ms": 1000 * seconds(lambda: model.predict(homes[:1]), 30),
-        "one appraisal, ms": 1000 * seconds(lambda: model.appraise(homes[:1]), 30),
+        "one home, ms": 1000 * seconds(lambda: model.predict(homes[:1]), repeats=30),
+        "one appraisal, ms": 1000
+        * seconds(lambda: model.appraise(homes[:1]), repeats=30),
         "update by 5%, s": seconds(lambda: model.update(X[cut:], y[cut:])),
     }
 

@@ -1,8 +1,6 @@
 """The deep networks' speed: against plain skorch, by table size, and for one row."""
 
 import argparse
-import timeit
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +8,7 @@ import torch
 from skorch import NeuralNetRegressor
 from torch import nn
 
-from benchmarks.running import print_table
+from benchmarks.running import print_table, seconds
 from benchmarks.tasks import rmsle
 from skhouse.datasets import load_ames, make_sales
 from skhouse.deep import BGRUCNNRegressor, CNNRegressor, DeepMLPRegressor
@@ -118,10 +116,6 @@ def wide_network(arguments):
     )
     taken = seconds(model.fit, X, y)
     print(f"\nThe Helsinki paper's layers, 10 epochs of 20,000 sales: {taken:.2f} s")
-
-
-def seconds(function, *arguments):
-    return timeit.timeit(partial(function, *arguments), number=1)
 
 
 PARTS = {

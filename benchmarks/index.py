@@ -1,14 +1,13 @@
 """The two indices against a known trend, against statsmodels, and on large tables."""
 
 import argparse
-import timeit
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 
-from benchmarks.running import print_table
+from benchmarks.running import print_table, seconds
 from skhouse.datasets import make_sales
 from skhouse.index import HedonicIndex, RepeatSalesIndex
 
@@ -55,10 +54,6 @@ def dense_index(ratios, design):
     return 100 * np.exp(np.append(0, fit.params)), fit.bse
 
 
-def best_time(call, repeat):
-    return min(timeit.repeat(call, number=1, repeat=repeat))
-
-
 def beside_statsmodels(data):
     sales = pd.read_csv(Path(data, "sales", "seattle.csv.gz"), parse_dates=["date"])
     X, y = sales[["parcel", "date"]], sales["price"]
@@ -74,7 +69,7 @@ def beside_statsmodels(data):
         "statsmodels RLM alone": lambda: sm.RLM(*pairs, huber).fit(),
     }
     taken = {
-        name: 1000 * best_time(call, 3 if "RLM" in name else 20)
+        name: 1000 * seconds(call, repeats=3 if "RLM" in name else 20)
         for name, call in calls.items()
     }
     print_table("From the table to the index", pd.DataFrame({"ms": taken}), digits=1)
@@ -85,8 +80,8 @@ def growth_with_size():
     for n_sales, repeat in (100_000, 2), (1_000_000, 1):
         X, y = make_sales(n_sales, return_X_y=True, random_state=0)
         for index in HedonicIndex(), RepeatSalesIndex():
-            table.loc[f"`{index}`", f"{n_sales:,} sales"] = best_time(
-                lambda index=index, X=X, y=y: index.fit(X, y), repeat
+            table.loc[f"`{index}`", f"{n_sales:,} sales"] = seconds(
+                lambda index=index, X=X, y=y: index.fit(X, y), repeats=repeat
             )
     table["ratio"] = table.iloc[:, 1] / table.iloc[:, 0]
     print_table("Seconds to fit", table)

@@ -1,13 +1,12 @@
 """Published ratio studies reproduced, and the time of a study beside assesspy's."""
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.running import print_table
+from benchmarks.running import print_table, seconds
 from skhouse.datasets import make_sales
 from skhouse.metrics import ratio_study, value_bands
 
@@ -49,12 +48,6 @@ def check_published(data):
 def sales_and_estimates(n_sales):
     market = make_sales(n_sales, random_state=0)
     return market.target.round(-2), pd.Series(np.asarray(market.true_price))
-
-
-def seconds(run):
-    start = time.perf_counter()
-    run()
-    return time.perf_counter() - start
 
 
 def time_studies(n_resamples):

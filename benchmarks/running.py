@@ -2,6 +2,8 @@
 
 import importlib
 import time
+import timeit
+from functools import partial
 
 import numpy as np
 from sklearn.pipeline import make_pipeline
@@ -37,14 +39,9 @@ def error_and_time(model, task, rest=0.2):
     return rmsle(task.y_test, estimate), time.perf_counter() - start
 
 
-def seconds(action, repeats=1):
-    """Return the median time that `action` takes."""
-    taken = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        taken.append(time.perf_counter() - start)
-    return np.median(taken)
+def seconds(action, *arguments, repeats=1):
+    """Return the shortest time that `action` takes."""
+    return min(timeit.repeat(partial(action, *arguments), number=1, repeat=repeats))
 
 
 def geometric_mean(ratios):

@@ -3,24 +3,18 @@
 import argparse
 import gzip
 import tempfile
-import timeit
 import warnings
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from skrub import TableVectorizer
 
-from benchmarks.running import print_table
+from benchmarks.running import print_table, seconds
 from benchmarks.tasks import read_table
 from skhouse.datasets import read_sales
 from skhouse.preprocessing import TableEncoder
 
 FILES = ["singapore_full", "seattle", "king_county", "madrid"]
-
-
-def seconds(action, *arguments, repeats=3):
-    return min(timeit.repeat(partial(action, *arguments), number=1, repeat=repeats))
 
 
 def time_encoders(X, y):
@@ -35,8 +29,10 @@ def time_encoders(X, y):
                 "skrub TableVectorizer": seconds(
                     TableVectorizer().fit_transform, X, y, repeats=1
                 ),
-                "TableEncoder": seconds(TableEncoder().fit_transform, X, y),
-                "TableEncoder, no prices": seconds(TableEncoder().fit_transform, X),
+                "TableEncoder": seconds(TableEncoder().fit_transform, X, y, repeats=3),
+                "TableEncoder, no prices": seconds(
+                    TableEncoder().fit_transform, X, repeats=3
+                ),
             }
             for size, (X, y) in tables.items()
         }
@@ -61,7 +57,8 @@ def time_readers(data):
     with tempfile.TemporaryDirectory() as folder:
         times = {
             path.stem: [
-                1000 * seconds(read, path) for read in (pd.read_csv, read_sales)
+                1000 * seconds(read, path, repeats=3)
+                for read in (pd.read_csv, read_sales)
             ]
             for path in plain_files(data, folder)
         }

@@ -57,7 +57,6 @@ class Sales(NamedTuple):
     homes: Homes
     target: np.ndarray  # (Log) price less the market level; mean 0, variance 1.
     weight: np.ndarray  # Positive, with mean 1.
-    position: np.ndarray  # Each sale's row in the table given to `fit`.
 
     def n_held_out(self, fraction: float) -> int:
         """Return how many to validate on: none if there are too few to spare."""
@@ -188,7 +187,7 @@ class BaseHouseRegressor(
         self._target_spread_ = float(np.sqrt(np.average(target**2, weights=weight)))
         target = target / (self._target_spread_ or 1)
         self._target_range_ = float(target.min()), float(target.max())
-        return Sales(homes, target, weight, position)
+        return Sales(homes, target, weight)
 
     def _plausible(
         self, homes: Homes, prices: np.ndarray, weight: np.ndarray

@@ -16,7 +16,12 @@ from skhouse import BPRegressor
 from skhouse.datasets import make_sales
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening import SaleScreener, ScreenedRegressor
-from skhouse.screening._far_prices import far_from_like_homes
+from skhouse.screening._far_prices import appraise
+
+
+def far_from_like_homes(features, target, weight):
+    typical, deviation = appraise(features, target, weight)
+    return np.abs(target - typical) > 5 * deviation
 
 
 def market(n=2000):

@@ -20,21 +20,10 @@ class Appraisal(NamedTuple):
     deviation: np.ndarray
 
 
-def far_from_like_homes(
-    features: np.ndarray, target: np.ndarray, weight: np.ndarray, threshold: float = 5.0
-) -> np.ndarray:
-    """Mark the sales more than `threshold` robust deviations from like homes.
-
-    `features` are finite and scaled, `target` is the (log) price in any unit, and
-    `weight` is positive. The same rows in the same order give the same marks.
-    """
-    typical, deviation = appraise(features, target, weight)
-    return np.abs(target - typical) > threshold * deviation
-
-
 def appraise(features: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Appraisal:
     """Value each sale from other sales, so that a bad price cannot vouch for itself.
 
+    `features` are finite and scaled, and `target` is the (log) price in any unit.
     Weights steer the values but not the deviations, or a few heavy sales would make
     all others look far. A sale with no weight is valued, but teaches nothing. Where
     nothing can be judged, the deviation is infinite.
