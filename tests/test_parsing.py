@@ -58,6 +58,12 @@ def read(cells, name="a", **arguments):
         {"45,5 M Ft": 45.5e6, "60 M Ft": 60e6},
         {"$1,200/mo": 1200, "$950 per month": 950},
         {"\u0662\u0665\u0660": 250, "30": 30},
+        {
+            "47.722°": 47.722,
+            "-0,5°": -0.5,
+            "122.25° W": -122.25,
+            "33°52'30\"S": -33.875,
+        },
         {"4.5%": 4.5, "12 %": 12},
         {"1": 1, "2": 2, "5+": 5, "N/A": np.nan, "#DIV/0!": np.nan, "\u2014": np.nan},
         {"850": 850, "1.250": 1250, "2.100": 2100},
@@ -147,12 +153,62 @@ def test_dates_in_any_convention_are_read_back(form):
             "Q4 2014",
             "1st of Oct 2014",
         ),
+        *("1 октября 2014 г.", "1 października 2014 r.", "1 Ekim 2014", "2014M10"),  # noqa: RUF001
+        *("2014年第4四半期", "T4 2014", "oct.-14", "2014. okt. 1.", "2014.10.01"),
+        *("1. Okt. 2014 14:30 Uhr", "2014-10-01 9:00 AM EST"),
         *("1 de octubre de 2014", "1. Okt. 2014", 41913, "41913", 20141001, 1412121600),
     ],
 )
 def test_other_spellings_of_a_date(cell):
     kind, days = read([cell], "date")
     assert (kind, days[0]) == ("date", 16344)
+
+
+def as_days(*dates):
+    return np.array(dates, "M8[D]").astype(float)
+
+
+@pytest.mark.parametrize("form", [str, pd.Timestamp])
+def test_dates_in_a_category_dtype_are_dates(form):
+    dates = "2014-10-13", "1960-03-01"
+    kind, days = read(pd.Categorical(list(map(form, dates))))
+    assert (kind, days.tolist()) == ("date", as_days(*dates).tolist())
+
+
+def test_two_digit_years_reach_back_to_1950():
+    days = read(["03/15/60", "12/31/68", "01/02/20"])[1]
+    assert_array_equal(days, as_days("1960-03-15", "1968-12-31", "2020-01-02"))
+
+
+def test_a_year_starts_on_its_first_of_january():
+    years = np.arange(1900, 2050)
+    days = read(years, kinds={"a": "date"})[1]
+    assert_array_equal(days, as_days(*years.astype(str)))
+    days = read([2013.083, 2014.5, 2014.75], kinds={"a": "date"})[1]
+    assert_array_equal(days, as_days("2013-02", "2014-07", "2014-10"))
+
+
+@pytest.mark.parametrize("name", ["date", "sold", "SALE_DT", "Verkaufsdatum"])
+def test_stamps_are_dates_despite_a_slip(name):
+    with pytest.warns(UserWarning, match="such as '20141399'"):
+        days = read([20141013, 20141399, 20150101, 20150102], name)[1]
+    assert_array_equal(days, [16356, np.nan, 16436, 16437])
+
+
+@pytest.mark.parametrize("prices", [[41913, 52000], [2e7, 2.05e7], [2e8, 3e8]])
+def test_amounts_under_sold_are_no_dates(prices):
+    assert read(prices, "sold")[0] == "number"
+
+
+def test_a_date_that_cannot_be_read_is_reported():
+    with pytest.warns(UserWarning, match="'date' is named as a date.*'week 12 of 14'"):
+        assert read(["week 12 of 14", "week 13 of 14"], "date")[0] == "category"
+
+
+def test_degrees_have_no_thousands():
+    degrees = np.arange(47_001, 47_301) / 1000
+    cells = [f"{angle:.3f}°" for angle in degrees]
+    assert_array_equal(read(cells, decimal=",")[1], degrees)
 
 
 def test_dates_in_both_orders_are_refused():

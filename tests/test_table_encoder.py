@@ -6,12 +6,15 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.utils import estimator_checks
 
 from skhouse import BPRegressor
 from skhouse.datasets import load_ames, make_sales
 from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing._names import choose_sale_date
+from skhouse.preprocessing._prices import plausible_sales, takes_log
 
 
 def encoded(encoder, X, y=None):
@@ -111,6 +114,75 @@ def test_a_code_is_the_same_level_in_any_dtype():
     assert expected[1, 0] > expected[0, 0]
     for dtype in int, float, "category":
         assert_array_equal(encoder.transform(X.astype({"zip": dtype})), expected)
+
+
+@pytest.mark.parametrize(
+    ("seen", "given"),
+    [
+        ([True, False], [1, 0]),
+        ([True, False], ["true", "FALSE"]),
+        ([1.0, 0.0], [True, False]),
+        ([0.1, 2.001], np.float32([0.1, 2.001])),
+        (np.float32([0.1, 47.7222]), [0.1, 47.7222]),
+        ([98178, 98125], ["98178.0", "98125.0"]),
+    ],
+)
+def test_a_level_is_found_in_another_dtype(seen, given):
+    X = pd.DataFrame({"a": np.tile(seen, 2)})
+    encoder = TableEncoder(kinds={"a": "category"}).fit(X)
+    out = encoder.transform(pd.DataFrame({"a": given}))
+    assert_array_equal(out, encoder.transform(X[:2]))
+    assert out.sum() == 2
+
+
+def test_infinity_is_no_level():
+    with pytest.raises(ValueError, match="'zip' holds infinity in 1 of 2"):
+        TableEncoder().fit(pd.DataFrame({"zip": [98178, np.inf]}))
+
+
+def test_an_unfitted_encoder_has_no_kinds():
+    with pytest.raises(NotFittedError):
+        _ = TableEncoder().column_kinds_
+
+
+@pytest.mark.parametrize(
+    ("names", "chosen"),
+    [
+        ("previous_sale_date", None),
+        ("date_built", None),
+        ("date_built first_listed", "first_listed"),
+        ("original_sale_date date", "date"),
+        ("for_sale_since last_sold_date", "last_sold_date"),
+        ("last_sold_date date", "date"),
+        ("last_sale_date date sale_date", "sale_date"),
+    ],
+)
+def test_the_date_of_another_event_is_not_the_sales(names, chosen):
+    assert choose_sale_date("auto", dict.fromkeys(names.split(), "date")) == chosen
+
+
+@pytest.mark.parametrize("n_tokens", [0, 11, 30, 45])
+def test_tokens_are_found_however_common(n_tokens):
+    y = np.random.default_rng(0).lognormal(12.5, 0.5, 100)
+    y[:n_tokens] = np.resize([1, 10, 100], n_tokens)
+    assert_array_equal(plausible_sales(y), np.arange(100) >= n_tokens)
+
+
+def test_a_zero_does_not_let_a_wild_price_in(sales):
+    X, y = sales[0], sales[1].to_numpy(copy=True)
+    y[:2] = 0, 1e12
+    model = BPRegressor(log_target=False, max_iter=2).fit(X, y)
+    assert model.ignored_sales_.tolist() == [1]
+
+
+@pytest.mark.parametrize("code", [-1, -999])
+@pytest.mark.parametrize(("typical", "n_codes"), [(300, 5), (300_000, 15)])
+def test_codes_for_no_price_are_refused(typical, n_codes, code):
+    y = typical * np.random.default_rng(0).lognormal(0, 0.4, 100)
+    assert not takes_log("auto", (y - typical).round())
+    y[:n_codes] = code
+    with pytest.raises(ValueError, match=f"{n_codes} of the 100 prices"):
+        takes_log("auto", y)
 
 
 def test_kinds_override_the_reading():

@@ -14,7 +14,7 @@ from skhouse.preprocessing._cells import (
     split_columns,
 )
 from skhouse.preprocessing._names import choose_sale_date
-from skhouse.preprocessing._numbers import is_nothing, plain_numbers
+from skhouse.preprocessing._numbers import is_nothing
 from skhouse.preprocessing._reading import Reading, learn_reading, read_column
 
 
@@ -63,18 +63,7 @@ def _learn(name: str, cells: Cells, kind: str | None, dayfirst: bool | None) -> 
 
 def read_days(reading: Reading, cells: Cells) -> np.ndarray:
     """Return days since 1970; 2014 and 2014.5 give a month's first day."""
-    if (
-        cells.codes is not None
-        and ((years := plain_numbers(cells.values)) < 3000).all()
-    ):
-        cells = Cells("number", cells.per_row(years))
-    days = read_column(reading, cells)
-    if cells.storage == "number" and (is_year := cells.values < 3000).any():
-        # In years of 365.25 days, 2001 would begin in December 2000.
-        is_year &= np.isfinite(days)
-        months = np.floor((cells.values[is_year] - 1970) * 12 + 0.01).astype(int)
-        days[is_year] = first_days(months)
-    return days
+    return read_column(reading, cells)
 
 
 def months_of(days: np.ndarray) -> np.ndarray:

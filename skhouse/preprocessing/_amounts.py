@@ -36,6 +36,11 @@ _TWO_PARTS = re.compile(r"([0-9][0-9.,]*+ ?[^0-9]++)([0-9].*)")
 # As in 250.000,- and 5+ rooms, and the Dutch notes on who pays the costs.
 _ORNAMENT = re.compile(r"^[.,:]-+|^/-|^\+|k\.k\.$|v\.o\.n\.$")
 _CURRENCY_CODE = re.compile("[A-Z]{3}")
+_DEGREES = re.compile(
+    r"(-?){0}°(?: ?{0}['\u2032](?: ?{0}[\"\u2033])?)? ?([NSEW]?)".format(
+        "([0-9]{1,3}(?:[.,][0-9]++)?)"
+    )
+)
 _PER = re.compile(r"/|\bper\b")
 
 
@@ -54,6 +59,8 @@ def parse_amount(label: str) -> Amount | None:
     if len(label) > LONGEST:
         return None
     if not label.isascii():
+        if match := _DEGREES.fullmatch(label):
+            return _angle(*match.groups("0"))
         # Normalised, the power in 10² would pass for a digit.
         label = re.sub(r"(?<![^\W\d])[²³]", "?", label)
         label = plain_signs(label)
@@ -62,6 +69,13 @@ def parse_amount(label: str) -> Amount | None:
 
 def is_money(unit: str) -> bool:
     return unit.partition("/")[0] in CURRENCIES
+
+
+def _angle(minus: str, degrees: str, minutes: str, seconds: str, side: str) -> Amount:
+    parts = [float(part.replace(",", ".")) for part in (degrees, minutes, seconds)]
+    size = parts[0] + parts[1] / 60 + parts[2] / 3600
+    angle = -size if minus or side in ("S", "W") else size
+    return Amount(angle, angle)
 
 
 def _term(text: str) -> Amount | None:

@@ -177,6 +177,12 @@ def _label(value: Any) -> str:
         return value.decode(errors="replace").strip()
     if isinstance(value, Real) and not isinstance(value, int | np.integer):
         label = repr(float(value)).removesuffix(".0")
+        if (
+            len(label) > 12
+            and abs(float(value)) < 1e5
+            and float(np.float32(label)) == value
+        ):
+            label = str(np.float32(label))  # In 32 bits, 0.1 is 0.10000000149.
         # A true number among text must not pass for grouped thousands.
         return label + "0" if _THREE_DECIMALS.fullmatch(label) else label
     return str(value)

@@ -18,11 +18,12 @@ _SERIAL_OF_1970 = 25569  # Spreadsheets count days from the end of 1899.
 
 _CLOCK = re.compile(
     r"(?<=[0-9])(?:t|,? )([0-9]{1,2}:[0-9]{2}[0-9:.]*+|[0-9]{6})"
-    r" ?([ap]\.?m\.?)? ?(z|utc|gmt)? ?([-+][0-9:]{2,5})?$"
+    r" ?([ap]\.?m\.?)? ?(z|utc|uhr|h|[a-z]{2,3}t)? ?([-+][0-9:]{2,5})?$"
+    r"|(?<=[0-9]{4}) ?(?:r|г|года)\.?$"  # noqa: RUF001  (Polish and Russian for year.)
 )
 _ISO_DAY = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _YEAR_FIRST = re.compile(
-    r"([12][0-9]{3}) ?[-/.年년] ?([0-9]{1,2})"
+    r"([12][0-9]{3}) ?[-/.m年년] ?([0-9]{1,2})"
     r"(?: ?[-/.月월] ?([0-9]{1,2}) ?[.日일]?|[月월])?"
     r"|([12][0-9]{3})([0-9]{2})([0-9]{2})"
 )
@@ -30,7 +31,10 @@ _YEAR_LAST = re.compile(
     r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([12][0-9]{3}|[0-9]{2})\.?"
 )
 _MONTH_AND_YEAR = re.compile(r"([0-9]{1,2})(?:[-/]|(?<=[0-9]{2})\.)((?:19|20)[0-9]{2})")
-_QUARTER = re.compile(r"([12][0-9]{3})[- ]?q([1-4])|q([1-4])[-/ ]?([12][0-9]{3})")
+_QUARTER = re.compile(
+    r"([12][0-9]{3})(?:[- ]?q|年第)([1-4])(?:四半期|季度)?|[qt]([1-4])[-/ ]?([12][0-9]{3})"
+)
+_MONTH_DASH_YEAR = re.compile(r"[^\W\d]+\.?-[0-9]{2}")
 _FILLER = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=[0-9])(?:st|nd|rd|th|er)\b|\b(?:of|de)\b"
 )
@@ -43,8 +47,7 @@ def date_format(name: str, labels: list[str], dayfirst: bool | None) -> str | No
         return None
     days = [_respell(label) for label in labels]
     iso, by_day, by_month = (_parse(days, f) for f in (ISO, _DAY_FIRST, _MONTH_FIRST))
-    unread = np.isnan(np.fmax(iso, np.fmax(by_day, by_month))).sum()
-    if unread > max(0.1 * len(days), len(days) > 3):
+    if not few_unread(np.fmax(iso, np.fmax(by_day, by_month))):
         return None
     only_day = np.count_nonzero(np.isfinite(by_day) & np.isnan(by_month))
     only_month = np.count_nonzero(np.isfinite(by_month) & np.isnan(by_day))
@@ -67,6 +70,16 @@ def date_format(name: str, labels: list[str], dayfirst: bool | None) -> str | No
     return ISO
 
 
+def are_dates(labels: list[str]) -> bool:
+    """Return whether labels are dates in either order, and not just digits."""
+    return not labels[0].isdigit() and date_format("", labels, True) is not None
+
+
+def few_unread(days: np.ndarray) -> bool:
+    """Return whether the gaps among a column's distinct days may be slips."""
+    return bool(np.isnan(days).sum() <= max(0.1 * len(days), len(days) > 3))
+
+
 def dates_from_text(labels: list[str], form: str) -> np.ndarray:
     """Read dates in the column's own format or in a plain one; else NaN."""
     days = [_respell(label) for label in labels]
@@ -85,22 +98,31 @@ def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
     days = np.select(
         [
             (numbers >= low) & (numbers < high)
-            for low, high in ((1e3, 3e3), (1e4, 7e4), (1e8, 4e9), (1e11, 4e12))
+            for low, high in ((1e4, 7e4), (1e8, 4e9), (1e11, 4e12))
         ],
         [
-            (numbers - 1970) * DAYS_PER_YEAR,
             numbers - _SERIAL_OF_1970,
             numbers / 86_400,
             numbers / 86_400_000,
         ],
         np.nan,
     )
+    if (is_year := (numbers >= 1e3) & (numbers < 3e3)).any():
+        days[is_year] = _days_of_years(numbers[is_year])
     if is_stamp.any():
         stamps = stamp[is_stamp].astype(int).astype(str)
         days[is_stamp] = days_since_1970(
             pd.to_datetime(stamps, format="%Y%m%d", errors="coerce")
         )
     return days
+
+
+def _days_of_years(years: np.ndarray) -> np.ndarray:
+    """Count in twelfths, so that 2001 is 1 January and 2014.083 is 1 February."""
+    months = (years - 1970) * 12
+    whole = np.floor(months + 0.01).astype(int)
+    start, end = (days_since_1970((whole + k).astype("M8[M]")) for k in (0, 1))
+    return start + np.maximum(months - whole, 0) * (end - start)
 
 
 def _respell(label: str) -> str:
@@ -130,9 +152,10 @@ def _with_month_name(text: str) -> str:
         return ""
     if len(numbers[0]) == 4:
         numbers.reverse()
+    has_year = len(numbers) == 2 or _MONTH_DASH_YEAR.fullmatch(text)
     day, year = ["1", *numbers][-2:]
     # Spreadsheets write October 2014 as Oct-14, but "14 Oct" has no year.
-    if len(year) != 4 and (len(year) != 2 or (len(numbers) == 1 and text[3:4] != "-")):
+    if len(year) != 4 and (len(year) != 2 or not has_year):
         return ""
     return f"{_full_year(year)}-{MONTHS[names[0]]}-{day}"
 

@@ -3,8 +3,13 @@
 import numpy as np
 
 from skhouse.preprocessing._cells import Cells
-from skhouse.preprocessing._dates import dates_from_numbers
-from skhouse.preprocessing._names import names_a_code, names_a_date, names_money
+from skhouse.preprocessing._dates import are_dates, dates_from_numbers, few_unread
+from skhouse.preprocessing._names import (
+    names_a_code,
+    names_a_date,
+    names_a_sale,
+    names_money,
+)
 from skhouse.preprocessing._numbers import answers, leading_numbers, plain_numbers
 from skhouse.preprocessing._spellings import PLAIN_ANSWERS, ungrouped
 
@@ -17,17 +22,19 @@ def kind_of_values(name: str, cells: Cells) -> str:
         return cells.storage
     if names_a_code(name) and (known == known.round()).all():
         return "category"
-    return "date" if names_a_date(name) and _are_stamps(known) else "number"
+    return "date" if _are_stamps(name, known) else "number"
 
 
 def evident_kind(name: str, cells: Cells, stated: list[str]) -> str | None:
     if not stated:
         return "ignored"
-    if cells.storage == "category" or names_a_code(name):
+    if names_a_code(name):
         return "category"
+    if cells.storage == "category":
+        return "date" if are_dates(stated) else "category"
     if len(stated) <= 24 and _are_answers(stated):
         return "boolean"
-    if names_a_date(name) and _are_stamps(plain_numbers(stated)):
+    if _least_stamp(name) and _are_stamps(name, plain_numbers(stated)):
         return "date"
     # A float would lose the zeros of one code, and the last digits of a long one.
     doubtful = [label for label in stated if label[0] == "0" or 15 < len(label) < 40]
@@ -44,12 +51,21 @@ def _are_answers(labels: list[str]) -> bool:
     )
 
 
-def _are_stamps(numbers: np.ndarray) -> bool:
+def _least_stamp(name: str) -> float | None:
+    """Return the least number that may be a day. Under "sold", 41913 may be a price."""
+    return 2e4 if names_a_date(name) else 19e6 if names_a_sale(name) else None
+
+
+def _are_stamps(name: str, numbers: np.ndarray) -> bool:
     """Return whether numbers are days. A column of years stays a number."""
-    numbers = numbers[numbers != 0].astype(float)
-    if not numbers.size or not (numbers >= 2e4).all():
+    if (least := _least_stamp(name)) is None:
         return False
-    return bool(np.isfinite(dates_from_numbers(np.unique(numbers))).all())
+    numbers = np.unique(numbers[numbers != 0].astype(float), equal_nan=False)
+    is_day = numbers >= least
+    if not names_a_date(name):
+        is_day &= numbers < 21e6
+    days = dates_from_numbers(np.where(is_day, numbers, np.nan))
+    return bool(numbers.size) and few_unread(days)
 
 
 def are_years(cells: Cells) -> bool:

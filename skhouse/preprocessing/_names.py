@@ -15,6 +15,8 @@ _LABEL |= {"number", "no", "code", "id", "address", "street"}
 _YEAR = {"year", "yr", "built", "yearbuilt", "construction", "baujahr", "bouwjaar"}
 _YEAR |= {"año", "ano", "anno", "année", "annee", "rok", "rakennusvuosi", "tahun"}
 _DATE = {"date", "saledate", "solddate", "fecha", "datum", "tanggal"}
+_DATE |= {"dt", "dato", "dátum", "tarih", "tarihi", "дата"}
+_DATE_ENDINGS = ("datum", "日期", "年月", "年月日", "년월", "일자")
 _MEASURE = {
     "mean",
     "median",
@@ -27,7 +29,11 @@ _MEASURE = {
 }
 _SALE = {"sale", "sales", "sold", "saledate", "solddate", "datesold", "dateofsale"}
 _SALE |= {"transaction", "transfer", "closing", "close", "closed", "settlement", "deed"}
-_NOT_THIS_SALE = {"previous", "prev", "prior", "last", "first", "next"}
+_OTHER_EVENT = {"previous", "prev", "prior", "next", "birth", "commence", "expiry"}
+_OTHER_EVENT |= {"built", "build", "construction", "constructed", "baujahr", "baudatum"}
+_OTHER_EVENT |= {"renovated", "renovation", "remodel", "remodeled", "remodelled"}
+_EARLIER = {"first", "original", "orig", "initial"}
+_ON_OFFER = {"for", "since", "list", "listed", "listing"}
 _LATITUDE = {"lat", "latitude", "lattitude"}
 _LONGITUDE = {"lon", "long", "lng", "longitude", "longtitude"}
 
@@ -59,7 +65,15 @@ def names_a_year(name: str) -> bool:
 
 
 def names_a_date(name: str) -> bool:
-    return bool(words(name) & _DATE) and not names_money(name)
+    is_date = any(word in _DATE or word.endswith(_DATE_ENDINGS) for word in words(name))
+    return is_date and not names_money(name)
+
+
+def names_a_sale(name: str) -> bool:
+    """Return whether a column of dates with this name would be those of sales."""
+    said = words(name)
+    is_other = said & _ON_OFFER or names_money(name) or names_a_label(name)
+    return bool(said & _SALE) and not is_other
 
 
 def names_a_coordinate(name: str) -> bool:
@@ -71,17 +85,27 @@ def choose_sale_date(date: str | int | None, kinds: dict[str, str]) -> str | Non
     if date != "auto":
         names = list(kinds)
         return None if date is None else names[column_position(date, names, "date")]
-    dates = [name for name, kind in kinds.items() if kind == "date"]
+    dates = [n for n, kind in kinds.items() if kind == "date" and not _is_other(n)]
     if len(dates) < 2:
         return dates[0] if dates else None
-    of_sale = [n for n in dates if words(n) & _SALE and not words(n) & _NOT_THIS_SALE]
-    chosen = of_sale or [name for name in dates if words(name) == {"date"}]
+    of_sale = [name for name in dates if names_a_sale(name)]
+    chosen = (
+        [name for name in of_sale if "last" not in words(name)]
+        or [name for name in dates if words(name) == {"date"}]
+        or of_sale
+    )
     if len(chosen) != 1:
         raise ValueError(
             f"It is unclear which of the date columns {dates} is the sale's. Name it, "
             f"as in date={dates[0]!r}, or pass date=None to fit no market trend."
         )
     return chosen[0]
+
+
+def _is_other(name: str) -> bool:
+    """Return whether a date is plainly not this sale's, nor its listing's."""
+    said = words(name)
+    return bool(said & _OTHER_EVENT or (said & _EARLIER and names_a_sale(name)))
 
 
 def choose_coordinates(

@@ -146,7 +146,7 @@ def _read_alike(labels: list[str], form: NumberFormat) -> np.ndarray:
     if not dress or mark not in (".", ","):
         return values
     before, after = dress.groups()
-    if _value(f"{before}7{after}", form) != 7:
+    if "°" in after or _value(f"{before}7{after}", form) != 7:
         return values
     groups = ("," if mark == "." else ".") + "' \u00a0\u202f"
     whole = rf"[1-9][0-9]{{0,2}}+(?:[{groups}][0-9]{{3}}){{1,5}}+|[0-9]{{1,15}}+"

@@ -8,6 +8,8 @@ from sklearn.utils.validation import column_or_1d
 from skhouse.preprocessing._cells import is_frame, one_column
 from skhouse.preprocessing._reading import read_prices
 
+_NO_PRICE = [-1, *(1 - 10**digits for digits in range(1, 10))]  # -9, -99 and so on.
+
 
 def check_prices(
     y: Any, n_rows: int, decimal: str | None = None, allow_missing: bool = False
@@ -39,6 +41,7 @@ def looks_like_prices(y: np.ndarray) -> bool:
     positive = y[y > 0]
     if positive.size == y.size:
         return True
+    y = np.where(np.isin(y, _NO_PRICE), 0, y)
     if positive.size == 0 or (y < 0).sum() > 0.1 * y.size:
         return False
     low, typical = np.quantile(positive, [0.05, 0.5])
@@ -67,15 +70,26 @@ def plausible_sales(y: np.ndarray) -> np.ndarray:
     """Mark the prices that are neither a token amount nor a slip of the keyboard.
 
     Those lie past the deciles of log price by twice the distance between them, and
-    at least tenfold, which leaves room for any real ruin or mansion.
+    at least tenfold, which leaves room for any real ruin or mansion. Zeros and
+    negative amounts are not judged, nor is a target that is no price.
     """
-    if y.size == 0 or y.min() <= 0:
-        return np.full(len(y), True)
-    log_prices = np.log(y)
-    # Rounding inward keeps one wild price out of the deciles of a tiny table.
-    last = len(log_prices) - 1
-    inward = min(int(np.ceil(0.1 * last)), last // 2)
-    places = [inward, last - inward]
-    low, high = np.partition(log_prices, places)[places]
+    plausible, priced = np.full(len(y), True), y > 0
+    if y.size == 0 or not looks_like_prices(y):
+        return plausible
+    log_prices = np.log(y[priced])
+    low, middle, high = _deciles_and_median(log_prices)
+    # Where tokens are so many that the lower decile is one, the dearer half shows it.
+    floor = middle - max(5 * (high - middle), np.log(100))
+    if low < floor:
+        low, _, high = _deciles_and_median(log_prices[log_prices >= floor])
     margin = max(2 * (high - low), np.log(10))
-    return (log_prices >= low - margin) & (log_prices <= high + margin)
+    plausible[priced] = (log_prices >= low - margin) & (log_prices <= high + margin)
+    return plausible
+
+
+def _deciles_and_median(values: np.ndarray) -> np.ndarray:
+    # Rounding inward keeps one wild price out of the deciles of a tiny table.
+    last = len(values) - 1
+    inward = min(int(np.ceil(0.1 * last)), last // 2)
+    places = [inward, last // 2, last - inward]
+    return np.partition(values, places)[places]

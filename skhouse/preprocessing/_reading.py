@@ -1,6 +1,7 @@
 """Decide once how each column is read, then read any table that way."""
 
 import itertools
+import re
 import warnings
 from collections.abc import Iterable
 from typing import Any, TypedDict
@@ -26,9 +27,7 @@ from skhouse.preprocessing._kinds import (
     is_numbered,
     kind_of_values,
 )
-from skhouse.preprocessing._names import (
-    names_a_year,
-)
+from skhouse.preprocessing._names import names_a_date, names_a_year
 from skhouse.preprocessing._numbers import (
     UNDECIDED,
     NumberFormat,
@@ -67,6 +66,8 @@ MISSING_LEVEL = 1
 FIRST_LEVEL = 2
 
 _MOST_NAMED_LEVELS = 200
+_SAME_LEVEL = {"true": "1", "1": "true", "false": "0", "0": "false"}
+_TWO_DIGITS = re.compile(r"[0-9]{2}")
 
 
 class Reading(TypedDict, total=False):
@@ -186,6 +187,8 @@ def read_table(
         if reading["kind"] not in ("category", "text"):
             values.append(read_column(reading, cells))
             continue
+        if cells.storage == "number":
+            _refuse_infinity(reading["name"], cells.values)
         labels = as_labels(cells)
         if reading["kind"] == "text" or "words" in reading:
             said = (bags or {}).get(j) or label_bags(labels)
@@ -232,11 +235,7 @@ def read_column(reading: Reading, cells: Cells) -> np.ndarray:
         values = cells.values.astype(float, copy=False)
     else:
         values = _read_labels(reading, as_labels(cells))
-    if np.isinf(values).any():
-        raise ValueError(
-            f"Column {name!r} holds infinity in {np.isinf(values).sum()} of "
-            f"{len(values)} rows. Put a number there, or NaN if it is not known."
-        )
+    _refuse_infinity(name, values)
     if reading.get("zero_is_missing"):
         return np.where(values == 0, np.nan, values)
     return np.floor(values) if kind == "date" else values
@@ -265,6 +264,14 @@ def read_prices(cells: Cells, decimal: str | None, lenient: bool) -> np.ndarray:
     return cells.per_row(prices)
 
 
+def _refuse_infinity(name: str, values: np.ndarray) -> None:
+    if np.isinf(values).any():
+        raise ValueError(
+            f"Column {name!r} holds infinity in {np.isinf(values).sum()} of "
+            f"{len(values)} rows. Put a number there, or NaN if it is not known."
+        )
+
+
 def _learn_labels(
     name: str,
     cells: Cells,
@@ -287,6 +294,13 @@ def _learn_labels(
         rows = np.bincount(codes, cells.per_label(weight)[is_stated], len(distinct))
         if numbers := number_format(name, list(distinct), rows, decimal, bool(kind)):
             return Reading(name=name, kind="number", number_format=numbers)
+    if kind is None and names_a_date(name) and all(map(_TWO_DIGITS.search, stated)):
+        warnings.warn(
+            f"Column {name!r} is named as a date, but cells such as "
+            f"{min(stated)[:40]!r} cannot be read as one, so they show no trend. "
+            "Convert them with pandas.to_datetime, or give their kind in kinds=.",
+            stacklevel=2,
+        )
     return Reading(name=name, kind=kind or ("text" if are_text(stated) else "category"))
 
 
@@ -301,7 +315,9 @@ def _read_levels(reading: Reading, labels: Cells, were_numbers: bool) -> np.ndar
         padded = filter(is_zero_padded, levels)
         levels = {level.lstrip("0") or "0": levels[level] for level in padded} | levels
     found = [
-        levels.get(key, UNKNOWN_LEVEL if key else MISSING_LEVEL)
+        levels.get(key) or levels.get(_SAME_LEVEL.get(key, ""), UNKNOWN_LEVEL)
+        if key
+        else MISSING_LEVEL
         for key in map(level_key, labels.values)
     ]
     return np.array([*found, MISSING_LEVEL])[labels.codes]

@@ -23,9 +23,9 @@ _WHOLE = re.compile(r"([0-9]++)\.0++")
 PLAIN_ANSWERS = _meanings({1.0: "true yes y", 0.0: "false no n"})
 ANSWERS = PLAIN_ANSWERS | _meanings(
     {
-        1.0: "t on ja oui si sí sì sim tak kyllä ya ada evet ano да wahr vrai "
+        1.0: "t on ja oui si sí sì sim tak kyllä ya ada evet var ano да wahr vrai "
         "verdadero 是 有",
-        0.0: "f off nein nee nej nei non não nao nie ei tidak tidakada hayır ne нет "
+        0.0: "f off nein nee nej nei non não nao nie ei tidak tidakada hayır yok ne нет "
         "falsch faux falso 否 无 無",
     }
 )
@@ -119,6 +119,22 @@ MONTHS = _meanings(
         "desember",
     }
 )
+MONTHS |= {
+    name: month
+    for year in (
+        "января февраля марта апреля мая июня июля августа сентября октября ноября "
+        "декабря",
+        "январь февраль март апрель май июнь июль август сентябрь октябрь ноябрь "
+        "декабрь",
+        "янв фев мар апр май июн июл авг сен окт ноя дек",
+        "stycznia lutego marca kwietnia maja czerwca lipca sierpnia września "
+        "października listopada grudnia",
+        "sty lut mar kwi maj cze lip sie wrz paź lis gru",
+        "ocak şubat mart nisan mayıs haziran temmuz ağustos eylül ekim kasım aralık",
+        "jan febr márc ápr máj jún júl aug szept okt nov dec",
+    )
+    for month, name in enumerate(year.split(), 1)
+}
 
 
 def fold(label: str) -> str:

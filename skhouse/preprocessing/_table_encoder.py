@@ -150,6 +150,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     @property
     def column_kinds_(self) -> dict[str, str]:
+        check_is_fitted(self)
         return {reading["name"]: reading["kind"] for reading in self._readings_}
 
     def __sklearn_tags__(self) -> Tags:
