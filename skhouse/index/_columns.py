@@ -15,7 +15,7 @@ from skhouse.preprocessing._cells import (
 )
 from skhouse.preprocessing._names import choose_sale_date
 from skhouse.preprocessing._numbers import is_nothing
-from skhouse.preprocessing._reading import Reading, learn_reading, read_column
+from skhouse.preprocessing._reading import Reading, learn_reading
 
 
 def named_columns(X: Any, names: list[str]) -> dict[str, Cells]:
@@ -59,11 +59,6 @@ def _learn(name: str, cells: Cells, kind: str | None, dayfirst: bool | None) -> 
         raise ValueError(
             str(error).replace("TableEncoder(", "pandas.to_datetime(..., ")
         ) from None
-
-
-def read_days(reading: Reading, cells: Cells) -> np.ndarray:
-    """Return days since 1970; 2014 and 2014.5 give a month's first day."""
-    return read_column(reading, cells)
 
 
 def months_of(days: np.ndarray) -> np.ndarray:

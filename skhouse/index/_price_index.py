@@ -21,12 +21,11 @@ from skhouse.index._columns import (
     named_columns,
     pick,
     read_codes,
-    read_days,
 )
 from skhouse.index._levels import Design, Estimate, inverse, screen
 from skhouse.preprocessing._cells import Cells, as_labels, check_table, column_names
 from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._reading import learn_reading, read_prices
+from skhouse.preprocessing._reading import learn_reading, read_column, read_prices
 
 _MONTHS = {"M": 1, "Q": 3, "Y": 12}
 _MAX_PERIODS = 1800
@@ -205,7 +204,7 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
                 "dates. Name its column with date=."
             )
         self._reading_, self.date_ = reading, reading["name"]
-        days = read_days(reading, columns[self.date_])
+        days = read_column(reading, columns[self.date_])
         if len(days) >= 20:  # Among fewer sales, none can be called a stray.
             days = without_stray_dates(days)
         dated = np.isfinite(days)
@@ -230,7 +229,7 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
         cells = as_cells(dates)
         form = self._reading_["date_format"]
         dayfirst = {"%d": True, "%m": False}.get(form[:2])
-        days = read_days(learn_reading(name, cells, "date", dayfirst), cells)
+        days = read_column(learn_reading(name, cells, "date", dayfirst), cells)
         known = np.isfinite(days)
         places = np.full(len(days), -1)
         places[known] = self._period_of(days[known])

@@ -12,7 +12,6 @@ from skhouse.index._columns import (
     first_days,
     months_of,
     named_columns,
-    read_days,
 )
 from skhouse.preprocessing._cells import Cells, check_table, column_names, split_columns
 from skhouse.preprocessing._reading import Reading, read_column
@@ -100,7 +99,7 @@ def read_drivers(
     if reading is None:
         dates = _index_dates(X)
     else:
-        dates = _known(Dates(read_days(reading, columns[reading["name"]]), None))
+        dates = _known(Dates(read_column(reading, columns[reading["name"]]), None))
     return dates, {
         name: read_column(Reading(name=name, kind="number"), cells)
         for name, cells in columns.items()
@@ -146,7 +145,9 @@ def _index_dates(data: Any) -> Dates | None:
         return None
     cells = as_cells(index)
     reading = find_date({"index": cells}, "auto")
-    return None if reading is None else _known(Dates(read_days(reading, cells), index))
+    return (
+        None if reading is None else _known(Dates(read_column(reading, cells), index))
+    )
 
 
 def _numbered_years(data: Any) -> Dates | None:

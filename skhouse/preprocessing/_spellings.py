@@ -25,8 +25,8 @@ ANSWERS = PLAIN_ANSWERS | _meanings(
     {
         1.0: "t on ja oui si sí sì sim tak kyllä ya ada evet var ano да wahr vrai "
         "verdadero 是 有",
-        0.0: "f off nein nee nej nei non não nao nie ei tidak tidakada hayır yok ne нет "
-        "falsch faux falso 否 无 無",
+        0.0: "f off nein nee nej nei non não nao nie ei tidak tidakada hayır yok ne "
+        "нет falsch faux falso 否 无 無",
     }
 )
 
