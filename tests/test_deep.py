@@ -193,6 +193,20 @@ def test_a_last_step_that_diverges_is_caught():
         model.fit(*numbers(100))
 
 
+def test_a_network_that_blew_up_without_overflow_is_refused(model):
+    X, y = numbers(100)
+    with pytest.raises(ValueError, match=r"far worse than one price .* unscaled"):
+        model.set_params(**RAW).fit(X * 1e4, y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+def test_a_network_that_learned_nothing_is_kept(model):
+    X, y = numbers(100)
+    y[0] = 1e6
+    assert abs(model.set_params(learning_rate=1e-9, **RAW).fit(X, y).score(X, y)) < 0.5
+
+
 def test_overflow_in_predict_gives_no_nan_price():
     X, y = numbers(100)
     with pytest.raises(ValueError, match="overflows on 2 rows"):

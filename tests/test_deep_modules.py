@@ -208,6 +208,8 @@ def test_bad_input_to_the_loss_is_named():
         AdaptiveLoss((1, 1))
     with pytest.raises(ValueError, match="must be positive"):
         AdaptiveLoss(target_weight=0)
+    with pytest.raises(ValueError, match="no new batch in training mode"):
+        AdaptiveLoss().rebalance()
 
 
 # The controller
@@ -220,6 +222,14 @@ def test_the_controller_learns_the_rewarded_action(action):
         assert -1 <= controller.act(step / 200) <= 1
         controller.learn(0.1 if controller.action == action else 0.0)
     assert controller.probabilities[action] > 0.9
+
+
+def test_a_nan_reward_teaches_nothing():
+    controller = ReinforceController(0)
+    controller.act(0)
+    controller.learn(math.nan)
+    controller.act(0.5)
+    assert_allclose(controller.probabilities, 1 / 3)
 
 
 def test_the_controllers_first_update_by_hand():
@@ -271,6 +281,29 @@ def test_the_reward_is_the_log_fall_in_validation_mse(generator, arrays, monkeyp
     after = np.mean((net.partial_fit(X, y).predict(X[:60]) - y[:60]) ** 2)
     assert len(rewards) == 3
     assert sum(rewards) == pytest.approx(math.log(before / after), rel=1e-4)
+
+
+def test_skorchs_validation_loss_is_free_of_the_moving_weights(generator, arrays):
+    X, y = arrays
+    net = own_net(DeepMLP(3, generator=generator), max_epochs=3).fit(X, y)
+    mse = np.mean((net.predict(X[:60]) - y[:60]) ** 2)
+    assert net.history[-1, "valid_loss"] == pytest.approx(mse, rel=1e-4)
+
+
+@each_module
+def test_a_module_takes_float64_rows(generator, module):
+    network, X = module(3, generator=generator), normal(generator, 4, 3)
+    assert_close(network(X), network(X.float()))
+
+
+@each_module
+def test_a_misused_module_says_why(generator, module):
+    with pytest.raises(ValueError, match=r"n_features=6, .* shape \(4, 5\)"):
+        module(6, linear_skip=False, generator=generator)(torch.zeros(4, 5))
+    with pytest.raises(ValueError, match="activation must be one of"):
+        module(3, activation="ReLU", generator=generator)
+    with pytest.raises(ValueError, match="dropout must be"):
+        module(3, dropout=1, generator=generator)
 
 
 def test_a_misused_balancer_says_why(arrays):

@@ -64,6 +64,8 @@ class ReinforceController:
 
     def learn(self, reward: float) -> None:
         """Take the reward, clipped to -1 and 1, for the last action, if any."""
+        if math.isnan(reward):  # A net that has diverged gives nothing to learn from.
+            return
         self._reward = min(max(reward, -1.0), 1.0)
         if self.action is None:
             return
@@ -133,9 +135,7 @@ class LossBalancer(Callback):
         offset = 0.0
         if self.controller_ is not None and self.validation_mse_ is not None:
             mse, _dice = net.criterion_.pop_terms(training=False)
-            # A net that has diverged gives no reward to learn from.
-            if math.isfinite(reward := math.log(self.validation_mse_) - math.log(mse)):
-                self.controller_.learn(reward)
+            self.controller_.learn(math.log(self.validation_mse_) - math.log(mse))
             self.validation_mse_ = mse
             offset = self.controller_.act(min(len(net.history) / net.max_epochs, 1))
         net.criterion_.rebalance(offset)

@@ -94,6 +94,12 @@ class Head(nn.Module):
         generator: Generator | None,
     ) -> None:
         super().__init__()
+        if activation not in ACTIVATIONS:
+            raise ValueError(
+                f"activation must be one of {list(ACTIVATIONS)}; got {activation!r}."
+            )
+        if not 0 <= dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and under 1; got {dropout}.")
         self.activation = ACTIVATIONS[activation]
         self.dropout, self.generator = dropout, generator
         self.hidden = nn.ModuleList(
@@ -142,6 +148,8 @@ class Waves(nn.Module):
 class Ensemble(nn.Module):
     """What the three networks share: members, input noise and a linear skip."""
 
+    head: Head
+
     def __init__(
         self,
         n_features: int,
@@ -152,7 +160,7 @@ class Ensemble(nn.Module):
     ) -> None:
         super().__init__()
         self.n_members, self.input_noise = n_members, input_noise
-        self.generator = generator
+        self.n_features, self.generator = n_features, generator
         self.skip = None
         if linear_skip:
             shape = (n_members, 1, n_features)
@@ -168,6 +176,12 @@ class Ensemble(nn.Module):
 
         Each member is to be trained on its own error; their mean is the prediction.
         """
+        if X.shape[1:] != (self.n_features,):
+            raise ValueError(
+                f"{type(self).__name__} was built with n_features={self.n_features}, "
+                f"but its input has shape {tuple(X.shape)}."
+            )
+        X = X.to(self.head.output.bias.dtype)  # scikit-learn's scalers give float64.
         noisy = x = X.T.contiguous().expand(self.n_members, -1, -1)
         if self.training and self.input_noise:
             noise = x.new_empty(x.shape)

@@ -61,6 +61,9 @@ class AdaptiveLoss(nn.Module):
     The weights multiply to 1 and get no gradient: if trained, they would collapse
     onto the smaller term. In a skorch net, `LossBalancer` moves them after each epoch.
 
+    In evaluation mode the loss is the MSE alone, so that early stopping and checkpoints
+    compare epochs by a measure that the moving weights leave be.
+
     Parameters
     ----------
     target_range : pair of float, default=(0.0, 1.0)
@@ -129,10 +132,15 @@ class AdaptiveLoss(nn.Module):
         with torch.no_grad():
             terms = len(y) * torch.stack([mse, dice, torch.ones_like(mse)])
             self._totals[self.training] = terms + self._totals.get(self.training, 0)
+        if not self.training:
+            return mse
         return self.weights[0] * mse + self.weights[1] * dice
 
     def pop_terms(self, training: bool) -> tuple[float, float]:
         """Return and forget the mean MSE and Dice of the batches seen in one mode."""
+        if training not in self._totals:
+            mode = "training" if training else "evaluation"
+            raise ValueError(f"The loss has seen no new batch in {mode} mode.")
         mse, dice, n_rows = self._totals.pop(training).tolist()
         return max(mse / n_rows, _FLOOR), max(dice / n_rows, _FLOOR)
 

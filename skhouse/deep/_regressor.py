@@ -31,6 +31,7 @@ _PATIENCE = 20
 _EPOCH_ROWS = 100
 _DIVERGED = 1e12  # A constant would score about 1.
 _WILD = 1e4  # Sound weights stay under about 100.
+_FAR_WORSE = 1.0  # Mean error beyond a constant's, in standard deviations.
 _CONTROLLER_SHARE, _CONTROLLER_ROWS = 0.03, 1000
 _FREQUENCY, _MAP_FREQUENCY = 0.3, 4.0
 
@@ -109,19 +110,15 @@ class DeepRegressor(BaseHouseRegressor):
         self.learning_rate_ = plan.learning_rate
         progress.start(plan.max_iter)
         self._follow(module, train(module, sales, plan, rng, generator), plan, progress)
+        self._check_learned(sales)
 
     def _learn_sales(self, X: Any, prices: np.ndarray, weight: np.ndarray) -> Sales:
         resolve_device(self.device)  # Reading a large table first would delay the news.
         return super()._learn_sales(X, prices, weight)
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
-        # In float32 a row's last digits would depend on the rest of its batch.
-        module = self._module(**self._arguments_, generator=torch.Generator())
-        weights = {name: torch.tensor(w) for name, w in self.weights_.items()}
-        module.double().eval().load_state_dict(weights)
-        features = np.array(_with_a_feature(homes).features, dtype=float, order="C")
+        module, blocks = self._fitted_module().eval(), as_blocks(homes)
         with torch.inference_mode():
-            blocks = torch.from_numpy(features).split(_PREDICT_ROWS)
             output = torch.cat([module(block) for block in blocks])[:, 0].numpy()
         if not np.isfinite(output).all():
             raise ValueError(
@@ -129,6 +126,14 @@ class DeepRegressor(BaseHouseRegressor):
                 'encoder="passthrough", scale the columns as they were in fit.'
             )
         return output
+
+    def _fitted_module(self) -> nn.Module:
+        """Return the network on the CPU, with nothing left to chance in either mode."""
+        arguments = self._arguments_ | {"dropout": 0.0, "input_noise": 0.0}
+        # In float32 a row's last digits would depend on the rest of its batch.
+        module = self._module(**arguments, generator=torch.Generator()).double()
+        module.load_state_dict({n: torch.tensor(w) for n, w in self.weights_.items()})
+        return module
 
     def _arguments(self, n_sales: int, n_features: int) -> dict[str, Any]:
         arguments = self._own_arguments(n_features) | {
@@ -209,7 +214,7 @@ class DeepRegressor(BaseHouseRegressor):
         best, idle = math.inf, 0
         for number in progress.steps("epoch", plan.max_iter):
             epoch = next(epochs)
-            self._check_stable(module, epoch, plan)
+            self._check_stable(module, epoch)
             self.loss_curve_.append(epoch["train_loss"])
             loss_weights.append(
                 [epoch.get("mse_weight", 1), epoch.get("dice_weight", 0)]
@@ -228,22 +233,31 @@ class DeepRegressor(BaseHouseRegressor):
         self.n_iter_ = len(self.loss_curve_)
         self.loss_weights_ = np.array(loss_weights, dtype=float)
 
-    def _check_stable(
-        self, module: nn.Module, epoch: dict[str, float], plan: Plan
-    ) -> None:
+    def _check_stable(self, module: nn.Module, epoch: dict[str, float]) -> None:
         loss = epoch["train_loss"] + epoch.get("valid_loss", 0)
         # No loss has yet seen the weights that the epoch's last step left.
         if loss < _DIVERGED and all(
             w.abs().max() < _WILD for w in module.parameters() if w.numel()
         ):
             return
-        cause = f"learning_rate={plan.learning_rate:g} is probably too high"
+        size = "NaN" if math.isnan(loss) else f"{loss:.3g}"
+        raise self._diverged(
+            f"in epoch {len(self.loss_curve_) + 1}, at a loss of {size}"
+        )
+
+    def _check_learned(self, sales: Sales) -> None:
+        """Refuse a network that blew up and never came back; many do come back."""
+        rows = np.arange(len(sales.target))[:: len(sales.target) // _PREDICT_ROWS + 1]
+        target, output = sales.target[rows], self._predict_model(sales.homes.take(rows))
+        excess = np.abs(output - target) - np.abs(target)
+        if np.average(excess, weights=sales.weight[rows]) > _FAR_WORSE:
+            raise self._diverged("to a network far worse than one price for all homes")
+
+    def _diverged(self, how: str) -> ValueError:
+        cause = f"learning_rate={self.learning_rate_:g} is probably too high"
         if self.encoder == "passthrough":
             cause += ', or encoder="passthrough" was given unscaled columns'
-        raise ValueError(
-            f"Training diverged in epoch {len(self.loss_curve_) + 1}, at a loss of "
-            f"{loss:.3g}: {cause}.".replace("of nan", "of NaN")
-        )
+        return ValueError(f"Training diverged {how}: {cause}.")
 
     def _given(self, name: str, automatic: Any) -> Any:
         value = getattr(self, name)
@@ -274,6 +288,12 @@ class DeepRegressor(BaseHouseRegressor):
             on_map = [names.index(name) for name in self.encoder_.coordinates_]
         columns = self._columns(n_features)
         return [_MAP_FREQUENCY if c in on_map else _FREQUENCY for c in columns]
+
+
+def as_blocks(homes: Homes) -> tuple[torch.Tensor, ...]:
+    """Return the features in float64, a few rows at a time."""
+    features = np.array(_with_a_feature(homes).features, dtype=float, order="C")
+    return torch.from_numpy(features).split(_PREDICT_ROWS)
 
 
 def _with_a_feature(homes: Homes) -> Homes:

@@ -124,8 +124,6 @@ class WeightedNet(NeuralNet):
         loss = self.criterion_(y_pred, target, weight)
         if not isinstance(self.criterion_, AdaptiveLoss):
             return loss
-        if not training:  # Epochs are compared by a measure that the weights leave be.
-            return (weight * (y_pred - target).square()).mean()
         # Back on the target's scale, one learning rate suits every loss.
         low, high = self.criterion_.target_range
         return loss * (high - low) ** 2

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from skhouse._base import Homes
-from skhouse.deep import DeepMLP, DeepMLPRegressor
-from skhouse.deep._regressor import _PREDICT_ROWS, _with_a_feature
+from skhouse.deep import DeepMLPRegressor
+from skhouse.deep._regressor import as_blocks
 
 
 @torch.inference_mode(False)  # This also undoes a caller's no_grad.
@@ -16,16 +16,10 @@ def member_slopes(
 
     The shapes are (n_outputs, n) and (n_outputs, n, n_features).
     """
-    # Only in training does the module keep its members apart, so take the chance out.
-    arguments: dict = model._arguments_ | {"dropout": 0.0, "input_noise": 0.0}
-    module = DeepMLP(**arguments, generator=torch.Generator()).double().train(apart)
-    module.load_state_dict(
-        {name: torch.tensor(w) for name, w in model.weights_.items()}
-    )
-    features = np.array(_with_a_feature(homes).features, dtype=float, order="C")
+    module = model._fitted_module().train(apart)  # Evaluation averages the members.
     outputs, slopes = [], []
-    for block in torch.tensor(features, requires_grad=True).split(_PREDICT_ROWS):
-        output = module(block).T
+    for block in as_blocks(homes):
+        output = module(block.requires_grad_()).T
         each = [torch.autograd.grad(x.sum(), block, retain_graph=True) for x in output]
         outputs.append(output.detach())
         slopes.append(torch.stack([slope for (slope,) in each]))
