@@ -2,6 +2,7 @@
 
 from sklearn.base import _fit_context as fit_context
 from sklearn.model_selection._search import BaseSearchCV
+from sklearn.utils import _safe_indexing as safe_indexing
 from sklearn.utils._param_validation import (
     HasMethods,
     Interval,
@@ -21,5 +22,6 @@ __all__ = [
     "check_method_params",
     "check_sample_weight",
     "fit_context",
+    "safe_indexing",
     "validate_params",
 ]

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skhouse._base import BaseHouseRegressor, Homes, Sales
-from skhouse._compat import HasMethods, StrOptions
+from skhouse._compat import HasMethods, StrOptions, safe_indexing
 from skhouse._fitting import fit_method, store_parameters
 from skhouse._progress import Progress
 from skhouse._trend import Trend, market_level
@@ -190,7 +190,7 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         self._date_feature_ = self.date_feature
 
     def _days(self, X: Any) -> np.ndarray:
-        (cells,) = split_columns(_safe_indexing(X, [self._position_], axis=1))
+        (cells,) = split_columns(safe_indexing(X, [self._position_], axis=1))
         return read_column(self._reading_, cells)
 
     def _within(self, days: np.ndarray) -> np.ndarray:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import _safe_indexing
 
-from skhouse._compat import check_sample_weight
+from skhouse._compat import check_sample_weight, safe_indexing
 
 
 class Rows(NamedTuple):
@@ -46,7 +45,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 
 def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
-    return X[rows] if isinstance(X, np.ndarray) else _safe_indexing(X, rows)
+    return X[rows] if isinstance(X, np.ndarray) else safe_indexing(X, rows)
 
 
 def content_keys(values: np.ndarray) -> np.ndarray:
