@@ -1,4 +1,4 @@
-"""Price the Ames sales with each small network, straight from the raw table."""
+"""Price the Ames sales with seven models, straight from the raw table."""
 
 import time
 
@@ -17,6 +17,8 @@ models = [
     skhouse.PSOBPRegressor(random_state=0),
     skhouse.LionSwarmBPRegressor(random_state=0),
     skhouse.SeagullBPRegressor(random_state=0),
+    skhouse.DeepMLPRegressor(random_state=0),
+    skhouse.ComparablesRegressor(random_state=0),
 ]
 print(f"Trained on {len(X_train):,} sales, tested on {len(X_test):,}")
 print(f"{'model':24}{'RMSLE':>7}{'median miss':>13}{'seconds':>9}")
