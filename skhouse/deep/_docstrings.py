@@ -98,7 +98,7 @@ loss_curve_ : list of float
     Each epoch's training loss, on the standardised (log) price.
 validation_curve_ : list of float
     Each epoch's loss on the held-out sales, if any; for the adaptive loss, their MSE.
-loss_weights_ : ndarray of shape (n_iter_, 2)
+loss_weights_ : ndarray of shape (n_epochs, 2)
     Each epoch's weights of MSE and of modified Dice; 1 and 0 for the other losses.
 n_iter_, best_iter_ : int
     The epochs run, and the one whose weights were kept, counted from 1.""",
