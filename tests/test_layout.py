@@ -83,7 +83,7 @@ def test_the_oldest_versions_tried_are_the_floors():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
     floors = project["dependencies"] + extras["excel"] + extras["plot"]
-    pins = (ROOT / ".ci" / "oldest.txt").read_text().splitlines()[1:]
-    assert {pin.removesuffix(".0") for pin in pins} == {
+    pins = (ROOT / ".ci" / "oldest.txt").read_text().splitlines()
+    assert {pin.removesuffix(".0") for pin in pins if "==" in pin} == {
         floor.replace(">=", "==") for floor in floors
     }
