@@ -53,13 +53,8 @@ def fit_norms(
     """Learn from shuffled homes; `predict` is a quick stand-in for the model."""
     of_feature = columns["feature_columns"]
     elsewhere = [-1, date, *(columns["map"]["columns"] if columns["map"] else [])]
-    traits = (
-        np.flatnonzero(
-            [column not in elsewhere for column in of_feature] & ~columns["is_effect"]
-        )
-        if len(of_feature)
-        else of_feature
-    )
+    of_home = [column not in elsewhere for column in of_feature]
+    traits = np.flatnonzero(of_home & ~columns["is_effect"])
     described = homes.features[:, traits]
     sample = described[:_SAMPLE_ROWS]
     centre = sample.mean(axis=0)

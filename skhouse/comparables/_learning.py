@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from skhouse._base import Sales
+from skhouse._threads import threads_for
 from skhouse.comparables._book import select
 from skhouse.comparables._doubt import (
     Calibration,
@@ -23,7 +24,6 @@ from skhouse.comparables._valuer import (
     Valuer,
     one_member,
     portray,
-    with_a_column,
 )
 from skhouse.shallow import BPRegressor
 
@@ -64,7 +64,7 @@ def fit_helpers(
     if isinstance(n_trees, str):
         n_trees = 150 if is_small else 300
     X, y, weight = (
-        with_a_column(sales.homes.features[rows]),
+        sales.homes.features[rows],
         sales.target[rows],
         sales.weight[rows],
     )
@@ -84,10 +84,10 @@ def fit_helpers(
         log_target=False,
         random_state=seed,
     )
-    # Weights make the trees' binning many times slower, and most are equal.
-    return trees.fit(X, y, weight if weight.std() > 0.2 else None), network.fit(
-        X, y, weight
-    )
+    with threads_for(X.size):
+        # Weights make the trees' binning many times slower, and most are equal.
+        trees.fit(X, y, weight if weight.std() > 0.2 else None)
+    return trees, network.fit(X, y, weight)
 
 
 def calibrate_members(

@@ -26,7 +26,7 @@ def start_network(
     n_members: int, n_inputs: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     def layer(n_in: int, n_out: int, gain: float = 1) -> np.ndarray:
-        return rng.uniform(-gain, gain, (n_members, n_in, n_out)) / math.sqrt(n_in or 1)
+        return rng.uniform(-gain, gain, (n_members, n_in, n_out)) / math.sqrt(n_in)
 
     waves = n_members, 1, n_inputs, _N_WAVES
     weights = {

@@ -42,7 +42,6 @@ from skhouse.comparables._valuer import (
     Portrait,
     plain_sites,
     portray,
-    with_a_column,
 )
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import column_names
@@ -283,7 +282,7 @@ class ComparablesRegressor(ComparablesBase):
             columns,
             sales.homes,
             None if self.date_ is None else self._date_column(),
-            lambda features: helpers[0][1].predict(with_a_column(features)),
+            helpers[0][1].predict,
         )
         last_day = self._known_days()[1]
         sites = plain_sites(columns, sales.homes, last_day) | {"weight": sales.weight}

@@ -8,6 +8,7 @@ import torch
 from scipy.spatial import KDTree
 
 from skhouse._base import Homes
+from skhouse._threads import threads_for
 from skhouse.comparables._columns import (
     Columns,
     matched_values,
@@ -79,21 +80,14 @@ def portray(model: Model, homes: Homes, last_day: float) -> Portrait:
     sites = plain_sites(model["columns"], homes, last_day)
     inputs = homes.features[:, network_inputs(model["columns"])]
     sites["description"] = describe(_tensors(model["network"]), torch.tensor(inputs))
-    helped = np.mean(
-        [
-            [helper.predict(with_a_column(homes.features)) for helper in pair]
-            for pair in model["helpers"]
-        ],
-        axis=0,
-    )
-    by_helpers = np.dot(_SHARES[1:], helped)
+    # Reading a tree wakes its threads only once, so they pay off sooner.
+    with threads_for(20 * homes.features.size):
+        helped = [
+            [one.predict(homes.features) for one in pair] for pair in model["helpers"]
+        ]
+    by_helpers = np.dot(_SHARES[1:], np.mean(helped, axis=0))
     base = _SHARES[0] * sites["description"][:, BASE] + by_helpers
     return Portrait(sites, base, by_helpers / sum(_SHARES[1:]))
-
-
-def with_a_column(features: np.ndarray) -> np.ndarray:
-    """scikit-learn refuses a table without columns, which one of gaps alone becomes."""
-    return features if features.shape[1] else np.zeros((len(features), 1))
 
 
 def one_member(model: Model, member: int) -> Model:

@@ -95,6 +95,10 @@ def fit_features(
                     )
                 )
                 values = np.column_stack([values, np.zeros(len(values))])
+    if not features:  # No estimator takes a matrix without columns.
+        features.append(
+            Feature(rule="level", column=0, suffix="", source=0, constant=np.nan)
+        )
     if prices is None:
         return features, values, make_features(features, values)
     if coordinates:

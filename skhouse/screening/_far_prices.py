@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from skhouse._threads import threads_for
+
 MIN_SALES = 20  # Fewer cannot tell an odd price from an odd home.
 _SAMPLE_ROWS = 16_000
 _PULL = 2.5  # Past this many deviations, a price's pull on a fit stops growing.
@@ -53,7 +55,7 @@ def appraise(features: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Ap
 
     # Ruins, mansions and remote homes are harder to value than terraces.
     miss = np.minimum(np.abs(residual) / deviation, _WIDEST)
-    trees = _trees(max_iter=10, max_leaf_nodes=8).fit(features[sample], miss)
+    trees = _grow(features[sample], miss, max_iter=10, max_leaf_nodes=8)
     widening = np.maximum(trees.predict(features) / (miss.mean() or 1), 1)
     # The grandest homes lie past all that the model has seen, and it undervalues them.
     grandeur = 0.3 * np.maximum(typical - 1.5, 0) * (y > typical)
@@ -78,21 +80,26 @@ def _value(
         ridge = weighted @ design + np.eye(design.shape[1])
         slopes = np.linalg.solve(ridge, weighted @ y)
         residual = y - design @ slopes
-    weights = {"sample_weight": weight} if np.ptp(weight) else {}  # Slow to bin with.
+    unequal = weight if np.ptp(weight) else None  # Weights are slow to bin with.
     # Absolute error sees only signs, and would overlook a small, very cheap segment.
     bound = 2 * _WIDEST * _deviation(residual)
-    coarse = _trees(max_iter=6, max_leaf_nodes=6)
-    coarse.fit(X, residual.clip(-bound, bound))
-    fine = _trees(loss="absolute_error", max_iter=14, max_leaf_nodes=16)
-    fine.fit(X, residual - coarse.predict(X), **weights)
+    coarse = _grow(X, residual.clip(-bound, bound), max_iter=6, max_leaf_nodes=6)
+    residual = residual - coarse.predict(X)
+    fine = _grow(
+        X, residual, unequal, loss="absolute_error", max_iter=14, max_leaf_nodes=16
+    )
     plane = homes @ slopes[:-1] + slopes[-1]
     return plane + coarse.predict(homes) + fine.predict(homes)
 
 
-def _trees(**settings: Any) -> HistGradientBoostingRegressor:
-    return HistGradientBoostingRegressor(
+def _grow(
+    X: np.ndarray, y: np.ndarray, weight: np.ndarray | None = None, **settings: Any
+) -> HistGradientBoostingRegressor:
+    trees = HistGradientBoostingRegressor(
         learning_rate=0.4, max_bins=48, early_stopping=False, random_state=0, **settings
     )
+    with threads_for(X.size):
+        return trees.fit(X, y, weight)
 
 
 def _deviation(residual: np.ndarray, least: float = _LEAST_DEVIATION) -> float:
