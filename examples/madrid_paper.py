@@ -7,9 +7,9 @@ from skhouse.datasets import load_ames
 from skhouse.deep import BGRUCNNRegressor, CNNRegressor
 
 X, y = load_ames(return_X_y=True)
-networks = [
-    cls(n_members=1, random_state=0) for cls in (CNNRegressor, BGRUCNNRegressor)
-]
+# All four hold out the same sales, which only the adaptive loss needs.
+shared = {"n_members": 1, "validation_fraction": 0.03, "n_iter_no_change": None}
+networks = [cls(**shared, random_state=0) for cls in (CNNRegressor, BGRUCNNRegressor)]
 search = GridSearchCV(
     Pipeline([("model", networks[0])]),
     {"model": networks, "model__loss": ["mse", "adaptive"]},

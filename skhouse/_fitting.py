@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from skhouse._compat import fit_context
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
@@ -37,6 +39,16 @@ def store_parameters(arguments: dict[str, Any]) -> None:
     for name, value in arguments.items():
         if name != "self":
             setattr(arguments["self"], name, value)
+
+
+def layer_sizes(name: str, given: Any) -> list[int]:
+    """Return a parameter that is one size, or a sequence of them, as a list."""
+    sizes = np.atleast_1d(np.array(given, dtype=object)).tolist()
+    if not sizes or not all(isinstance(n, int | np.integer) and n > 0 for n in sizes):
+        raise ValueError(
+            f"{name} must hold one or more positive whole numbers; got {given!r}."
+        )
+    return [int(size) for size in sizes]
 
 
 def _forget(estimator: Any) -> None:

@@ -301,3 +301,11 @@ def test_a_gpu_fit_repeats_and_is_as_good_as_the_cpus(model, sales):
     model.set_params(device="cuda")
     assert_array_equal(model.fit(X, y).predict(X), model.fit(X, y).predict(X))
     assert model.score(X, y) == pytest.approx(on_cpu, abs=0.03)
+
+
+def test_a_wide_table_of_noise_is_not_learned_by_heart():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 500))
+    y = np.exp(12 + 0.3 * X[:, 0] - 0.2 * X[:, 1] + 0.05 * rng.normal(size=800))
+    model = DeepMLPRegressor(n_members=1, random_state=0).fit(X[:400], y[:400])
+    assert np.log(model.predict(X[400:]) / y[400:]).std() < np.log(y).std() / 3

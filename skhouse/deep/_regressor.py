@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.feature_selection import r_regression
 from torch import nn
 
 from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval, StrOptions
 from skhouse._device import resolve_device
+from skhouse._fitting import layer_sizes
 from skhouse._progress import Progress
 from skhouse.deep._layers import ACTIVATIONS
 from skhouse.deep._loss import PLAIN_LOSSES
@@ -100,7 +102,6 @@ class DeepRegressor(BaseHouseRegressor):
     ) -> None:
         generator = torch.Generator(resolve_device(self.device))
         generator.manual_seed(int(rng.integers(2**63)))
-        sales = sales._replace(homes=_with_a_feature(sales.homes))
         self._arguments_ = self._arguments(*sales.homes.features.shape)
         module = self._module(**self._arguments_, generator=generator).float()
         plan = self._plan(sales)
@@ -114,7 +115,11 @@ class DeepRegressor(BaseHouseRegressor):
 
     def _learn_sales(self, X: Any, prices: np.ndarray, weight: np.ndarray) -> Sales:
         resolve_device(self.device)  # Reading a large table first would delay the news.
-        return super()._learn_sales(X, prices, weight)
+        sales = super()._learn_sales(X, prices, weight)
+        if self._scaling_ is not None:
+            muted = _unproven_features(sales)
+            self._scaling_["gain"][muted] = sales.homes.features[:, muted] = 0
+        return sales
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
         module, blocks = self._fitted_module().eval(), as_blocks(homes)
@@ -264,19 +269,11 @@ class DeepRegressor(BaseHouseRegressor):
         return automatic if value == "auto" else value
 
     def _sizes(self, name: str) -> list[int]:
-        given = getattr(self, name)
-        sizes = np.atleast_1d(np.array(given, dtype=object)).tolist()
-        if not sizes or not all(
-            isinstance(n, int | np.integer) and n > 0 for n in sizes
-        ):
-            raise ValueError(
-                f"{name} must hold one or more positive whole numbers; got {given!r}."
-            )
-        return [int(size) for size in sizes]
+        return layer_sizes(name, getattr(self, name))
 
     def _columns(self, n_features: int) -> list[Hashable]:
         """Return the table's column behind each feature; None for the location."""
-        if self.encoder_ is None or not self.encoder_._features_:
+        if self.encoder_ is None:
             return list(range(n_features))
         return [feature["column"] for feature in self.encoder_._features_]
 
@@ -292,15 +289,21 @@ class DeepRegressor(BaseHouseRegressor):
 
 def as_blocks(homes: Homes) -> tuple[torch.Tensor, ...]:
     """Return the features in float64, a few rows at a time."""
-    features = np.array(_with_a_feature(homes).features, dtype=float, order="C")
+    features = np.array(homes.features, dtype=float, order="C")
     return torch.from_numpy(features).split(_PREDICT_ROWS)
 
 
-def _with_a_feature(homes: Homes) -> Homes:
-    """Give a table of empty columns one constant feature: no layer takes none."""
-    if homes.features.shape[1]:
-        return homes
-    return homes._replace(features=np.zeros((len(homes.features), 1)))
+def _unproven_features(sales: Sales) -> np.ndarray:
+    """Mark, in a wide table, the features that follow price no better than chance.
+
+    With under four sales per feature, a network would learn their noise by heart.
+    """
+    n_sales, n_features = sales.homes.features.shape
+    if not 50 <= n_sales < 4 * n_features:
+        return np.full(n_features, False)
+    with np.errstate(invalid="ignore"):
+        correlation = r_regression(sales.homes.features, sales.target)
+    return n_sales * correlation**2 < 1.3 * np.log(n_features)
 
 
 def _count_weights(module: nn.Module) -> int:

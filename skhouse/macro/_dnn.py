@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skhouse._base import Homes, Sales
 from skhouse._compat import Interval, StrOptions
-from skhouse._fitting import store_parameters
+from skhouse._fitting import layer_sizes, store_parameters
 from skhouse._progress import Progress
 from skhouse.macro._regressor import MacroRegressor, document_macro
 from skhouse.macro._rprop import Rprop, errors_and_gradients
@@ -131,7 +131,8 @@ class MacroDNNRegressor(MacroRegressor):
         inputs = with_ones(self._scaled_drivers(sales.homes), float)
         examples = Examples(inputs, target, sales.weight)
         self._activation_ = self.activation
-        network = Network([drivers.shape[1], *self._hidden_sizes(), 1], self.activation)
+        hidden = layer_sizes("hidden_layer_sizes", self.hidden_layer_sizes)
+        network = Network([drivers.shape[1], *hidden, 1], self.activation)
         solver = Rprop(rng.standard_normal((self.n_starts, network.n_weights)))
         variance = 1 / (high - low) ** 2 if high > low else 0
 
@@ -176,15 +177,6 @@ class MacroDNNRegressor(MacroRegressor):
                     break
             running &= before - best >= self.stall * before
             yield errors / examples.size, running
-
-    def _hidden_sizes(self) -> list[int]:
-        sizes = np.ravel(self.hidden_layer_sizes)
-        if sizes.dtype.kind not in "iu" or not sizes.size or sizes.min() < 1:
-            raise ValueError(
-                "hidden_layer_sizes must hold one or more positive whole numbers, "
-                f"such as (3, 2); got {self.hidden_layer_sizes!r}."
-            )
-        return sizes.tolist()
 
     def _network(self) -> tuple[Network, list[np.ndarray]]:
         """Return the fitted network and its layers, with a leading axis of starts."""

@@ -12,6 +12,7 @@ import numpy as np
 from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval, StrOptions
 from skhouse._device import backend_for
+from skhouse._fitting import layer_sizes
 from skhouse._progress import Progress
 from skhouse.shallow._network import (
     ACTIVATIONS,
@@ -100,10 +101,11 @@ class NetworkRegressor(BaseHouseRegressor):
         settings = self._settings(n_sales)
         progress.start(self._n_start_steps() + settings.max_iter)
 
-        put = network.backend.put
+        put, order = network.backend.put, rng.permutation(n_sales)
+        inputs = with_ones(sales.homes.features).take(order, axis=1)
         examples = Examples(
-            put(with_ones(sales.homes.features)), put(sales.target), put(sales.weight)
-        ).take(rng.permutation(n_sales))
+            put(inputs), put(sales.target[order]), put(sales.weight[order])
+        )
         n_held_out = sales.n_held_out(settings.validation_fraction)
         held_out = examples.take(slice(n_held_out))
         examples = examples.take(slice(n_held_out, None))
@@ -133,15 +135,7 @@ class NetworkRegressor(BaseHouseRegressor):
             # A wide table gains more from a learned weight decay than from units.
             affordable = (_LM_WEIGHTS - 1) // (n_features + 2)
             return [min(units, affordable) or units]
-        sizes = np.atleast_1d(np.array(self.hidden_layer_sizes, dtype=object)).tolist()
-        if not sizes or not all(
-            isinstance(n, int | np.integer) and n > 0 for n in sizes
-        ):
-            raise ValueError(
-                "hidden_layer_sizes must hold one or more positive whole numbers, "
-                f"such as (20,); got {self.hidden_layer_sizes!r}."
-            )
-        return [int(size) for size in sizes]
+        return layer_sizes("hidden_layer_sizes", self.hidden_layer_sizes)
 
     def _choose_solver(self, n_weights: int) -> str | None:
         limit = _MAX_LM_WEIGHTS if self.solver == "lm" else _MAX_WEIGHTS
