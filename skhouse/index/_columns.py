@@ -44,7 +44,6 @@ def find_date(
         kinds = {
             name: _learn(name, cells, None, dayfirst)["kind"]
             for name, cells in columns.items()
-            if cells.storage != "category"
         }
         date = choose_sale_date(date, kinds)
     if date is None:
