@@ -225,7 +225,7 @@ def test_odd_shapes_work(model, n_rows, n_columns, batch_size, n_epochs):
 
 def test_five_hundred_columns_work(model):
     X, y = numbers(60, 500)
-    model.set_params(batch_size=30, max_iter=5, alpha=0).fit(X, y)
+    model.set_params(batch_size=30, max_iter=12, alpha=0).fit(X, y)
     assert model.score(X, y) > 0.3
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.feature_selection import r_regression
 from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_log_error as rmsle
 
@@ -78,7 +79,7 @@ def test_quoted_prices_do_not_leak(start):
     text = [f"{price} EUR {start}{'ab'[i % 2]} ${price:,}" for i, price in enumerate(y)]
     X = pd.DataFrame({"text": text})
     for features in TableEncoder().fit_transform(X, y), TableEncoder().fit_transform(X):
-        assert all(abs(np.corrcoef(column, y)[0, 1]) < 0.15 for column in features.T)
+        assert np.abs(r_regression(features, y)).max() < 0.15
 
 
 def test_no_row_sees_its_own_price_through_its_words():

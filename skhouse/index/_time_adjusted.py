@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -159,7 +160,11 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         level = market_level(self._trend_, days)
         return self._moved(restated, level - self._trend_["levels"][-1])
 
-    score = BaseHouseRegressor.score
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the R² of the prices predicted for `X`; `y` is read as in `fit`."""
+        estimate = self.predict(X)
+        prices = check_prices(y, len(estimate))
+        return r2_score(prices, estimate, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
