@@ -45,19 +45,19 @@ class ExpertLightGBM(RegressorMixin, BaseEstimator):
         return LGBMRegressor(
             n_estimators=count,
             learning_rate=rate,
+            num_leaves=63 if count >= 1000 else 15,
             colsample_bytree=0.6,
             random_state=self.random_state,
             verbose=-1,
         )
 
     def _table(self, X):
-        known = {
-            name: X[name].where(X[name].isin(dtype.categories))
+        """Give labels in their sorted order: splits on many levels overfit."""
+        codes = {
+            name: dtype.categories.get_indexer(X[name])
             for name, dtype in self.dtypes_.items()
         }
-        return (
-            X.drop(columns="date", errors="ignore").assign(**known).astype(self.dtypes_)
-        )
+        return X.drop(columns="date", errors="ignore").assign(**codes)
 
     def _months(self, X):
         return (12 * X["date"].dt.year + X["date"].dt.month).to_numpy()
