@@ -7,6 +7,7 @@ import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_limits
 
 from skhouse import BPRegressor
 from skhouse.datasets import make_macro
@@ -58,7 +59,8 @@ def test_a_cluster_gives_the_local_results(client, sales):
         ]
         return results, compare_models([model], *sales, cv, n_jobs=n_jobs, verbose=0)
 
-    local_results, local_table = run(None)
+    with threadpool_limits(1):  # As in a worker; more threads round differently.
+        local_results, local_table = run(None)
     with joblib.parallel_config(backend="dask"):
         results, table = run(-1)
     workers = set(client.run(os.getpid).values()) - {os.getpid()}
