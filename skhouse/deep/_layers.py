@@ -5,6 +5,7 @@ matrix product per member, and a slice of features is contiguous.
 """
 
 import itertools
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 
 import torch
@@ -167,9 +168,9 @@ class Ensemble(nn.Module):
             device = generator.device if generator else None
             self.skip = nn.Parameter(torch.zeros(shape, device=device))
 
+    @abstractmethod
     def members(self, x: Tensor, noisy: Tensor) -> Tensor:
         """Map (members, features, batch), with and without noise, to one output."""
-        raise NotImplementedError
 
     def forward(self, X: Tensor) -> Tensor:
         """Map (batch, features) to (batch, 1) or, in training, (batch, members).
