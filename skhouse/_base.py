@@ -16,7 +16,13 @@ from sklearn.utils.validation import check_is_fitted
 from skhouse._compat import StrOptions
 from skhouse._fitting import fit_method
 from skhouse._progress import Progress
-from skhouse._trend import Trend, fit_trend, market_level, without_stray_dates
+from skhouse._trend import (
+    Trend,
+    fit_trend,
+    level_when_sold,
+    market_level,
+    without_stray_dates,
+)
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import (
     check_table,
@@ -178,9 +184,7 @@ class BaseHouseRegressor(
         self._trend_ = self._learn_trend(homes, target, weight)
         if self._trend_ is not None:
             assert homes.days is not None
-            # A training sale with no date may stem from any time: its level is 0.
-            level = market_level(self._trend_, homes.days)
-            target = target - np.where(np.isnan(homes.days), 0, level)
+            target = target - level_when_sold(self._trend_, homes.days)
 
         self._target_mean_ = float(np.average(target, weights=weight))
         target = target - self._target_mean_

@@ -73,6 +73,11 @@ def market_level(trend: Trend, days: np.ndarray) -> np.ndarray:
     return np.interp(months, known, trend["levels"]) + trend["growth"] * damped_months
 
 
+def level_when_sold(trend: Trend, days: np.ndarray) -> np.ndarray:
+    """Return past sales' levels; 0 for an undated one, which may be of any time."""
+    return np.where(np.isnan(days), 0, market_level(trend, days))
+
+
 def without_stray_dates(days: np.ndarray) -> np.ndarray:
     """Turn into NaN the few dates far from all others: placeholders and slips.
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skhouse._base import BaseHouseRegressor, Homes
 from skhouse._compat import Interval, validate_params
-from skhouse._trend import DAYS_PER_MONTH, Trend, market_level
+from skhouse._trend import DAYS_PER_MONTH, Trend, level_when_sold
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._book import Book, comparable_filter, is_same_row, row_labels
 from skhouse.comparables._explanation import Evidence, comparables_frame
@@ -335,7 +335,7 @@ class ComparablesBase(BaseHouseRegressor):
         """Return the market's level; for an undated sale, its mean of 0."""
         if self._trend_ is None:
             return np.zeros(days.shape)
-        return np.where(np.isnan(days), 0, market_level(self._trend_, days))
+        return level_when_sold(self._trend_, days)
 
     def _known_days(self) -> tuple[float, float]:
         trend = self._trend_

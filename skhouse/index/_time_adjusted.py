@@ -14,7 +14,7 @@ from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import HasMethods, StrOptions, safe_indexing
 from skhouse._fitting import fit_method, store_parameters
 from skhouse._progress import Progress
-from skhouse._trend import Trend, market_level
+from skhouse._trend import Trend, level_when_sold, market_level
 from skhouse.index._columns import find_date, named_columns, with_column
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import (
@@ -140,7 +140,7 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
             days = self._days(X)
             # A sale with no believable date may stem from any time, as in the trend.
             known = np.where(self._within(days) == days, days, np.nan)
-            level = np.where(np.isnan(known), 0, market_level(self._trend_, known))
+            level = level_when_sold(self._trend_, known)
             prices = self._moved(prices, self._trend_["levels"][-1] - level)
             X = self._inner_table(X, days)
         if sample_weight is not None:
