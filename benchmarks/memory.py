@@ -1,6 +1,7 @@
 """Peak memory of a fit and a predict, above that of the table (Linux)."""
 
 import argparse
+import ctypes
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -19,6 +20,7 @@ def resident_megabytes(field):
 
 def cost(action):
     """Return the megabytes by which `action` raises the peak, and its seconds."""
+    ctypes.CDLL(None).malloc_trim(0)  # Or memory freed earlier would be reused unseen.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, start = resident_megabytes("VmRSS"), time.perf_counter()
     action()
