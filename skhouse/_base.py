@@ -14,7 +14,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._compat import StrOptions
-from skhouse._fitting import fit_method
+from skhouse._fitting import (
+    AUTO,
+    fit_method,
+)
 from skhouse._progress import Progress
 from skhouse._trend import (
     Trend,
@@ -82,7 +85,7 @@ class BaseHouseRegressor(
 
     _parameter_constraints: dict = {
         "encoder": [TableEncoder, StrOptions({"passthrough"}), None],
-        "log_target": [StrOptions({"auto"}), "boolean"],
+        "log_target": [AUTO, "boolean"],
         "date": [str, Integral, None],
         "random_state": ["random_state"],
         "verbose": ["verbose"],

@@ -2,13 +2,21 @@
 
 import functools
 from collections.abc import Callable
+from numbers import Integral, Real
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from skhouse._compat import fit_context
+from skhouse._compat import Interval, StrOptions, fit_context
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+# What parameters commonly may be, for `_parameter_constraints`.
+AUTO = StrOptions({"auto"})
+COUNT = Interval(Integral, 1, None, closed="left")
+COUNT_OR_ZERO = Interval(Integral, 0, None, closed="left")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 
 
 def fit_method(fit: Fit) -> Fit:

@@ -1,7 +1,7 @@
 """The questions that a fitted comparables model answers."""
 
 from collections.abc import Iterator
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skhouse._base import BaseHouseRegressor, Homes
 from skhouse._compat import Interval, validate_params
+from skhouse._fitting import COUNT_OR_ZERO
 from skhouse._trend import DAYS_PER_MONTH, Trend, level_when_sold
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._book import Book, comparable_filter, is_same_row, row_labels
@@ -113,7 +114,7 @@ class ComparablesBase(BaseHouseRegressor):
 
     @validate_params(
         {
-            "n": [Interval(Integral, 0, None, closed="left"), None],
+            "n": [COUNT_OR_ZERO, None],
             "past_only": ["boolean"],
         },
         prefer_skip_nested_validation=True,

@@ -2,20 +2,23 @@
 
 import itertools
 import warnings
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from skhouse._base import BaseHouseRegressor, Homes, Sales
-from skhouse._compat import Interval, StrOptions
+from skhouse._compat import Interval
 from skhouse._device import resolve_device
 from skhouse._docstrings import document
-from skhouse._fitting import store_parameters
-from skhouse._progress import Progress
-from skhouse._trend import (
-    market_level,
+from skhouse._fitting import (
+    AUTO,
+    COUNT,
+    POSITIVE,
+    store_parameters,
 )
+from skhouse._progress import Progress
+from skhouse._trend import market_level
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._appraising import ComparablesBase
 from skhouse.comparables._bad_sales import credit, is_sound
@@ -115,10 +118,10 @@ class ComparablesRegressor(ComparablesBase):
         **BaseHouseRegressor._parameter_constraints,
         "coordinates": TableEncoder._parameter_constraints["coordinates"],
         "n_neighbors": [Interval(Integral, 1, 256, closed="both")],
-        "n_members": [StrOptions({"auto"}), Interval(Integral, 1, 10, closed="both")],
-        "max_iter": [StrOptions({"auto"}), Interval(Integral, 1, 10**5, closed="both")],
-        "n_trees": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
-        "learning_rate": [Interval(Real, 0, None, closed="neither")],
+        "n_members": [AUTO, Interval(Integral, 1, 10, closed="both")],
+        "max_iter": [AUTO, Interval(Integral, 1, 10**5, closed="both")],
+        "n_trees": [AUTO, COUNT],
+        "learning_rate": [POSITIVE],
         "device": [str],
     }
 

@@ -4,10 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import store_parameters
+from skhouse._fitting import (
+    COUNT,
+    COUNT_OR_ZERO,
+    store_parameters,
+)
 from skhouse.deep._bgru_cnn import BGRUCNN
 from skhouse.deep._docstrings import document_regressor
-from skhouse.deep._regressor import COUNT, COUNT_OR_NONE, DeepRegressor
+from skhouse.deep._regressor import DeepRegressor
 from skhouse.preprocessing import TableEncoder
 
 
@@ -50,7 +54,7 @@ class BGRUCNNRegressor(DeepRegressor):
         "gru_size": [COUNT],
         "n_filters": [COUNT],
         "kernel_sizes": [COUNT, "array-like"],
-        "n_frequencies": [COUNT_OR_NONE],
+        "n_frequencies": [COUNT_OR_ZERO],
     }
     _module = BGRUCNN
     _decay = 800.0

@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import store_parameters
+from skhouse._fitting import (
+    COUNT,
+    store_parameters,
+)
 from skhouse.deep._cnn import CNN
 from skhouse.deep._docstrings import document_regressor
-from skhouse.deep._regressor import COUNT, DeepRegressor
+from skhouse.deep._regressor import DeepRegressor
 from skhouse.preprocessing import TableEncoder
 
 

@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import store_parameters
+from skhouse._fitting import (
+    COUNT_OR_ZERO,
+    store_parameters,
+)
 from skhouse.deep._docstrings import document_regressor
 from skhouse.deep._mlp import DeepMLP
-from skhouse.deep._regressor import COUNT_OR_NONE, DeepRegressor
+from skhouse.deep._regressor import DeepRegressor
 from skhouse.preprocessing import TableEncoder
 
 
@@ -45,7 +48,7 @@ class DeepMLPRegressor(DeepRegressor):
 
     _parameter_constraints: dict = {
         **DeepRegressor._parameter_constraints,
-        "n_frequencies": [COUNT_OR_NONE],
+        "n_frequencies": [COUNT_OR_ZERO],
     }
     _module = DeepMLP
 

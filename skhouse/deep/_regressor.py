@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,18 @@ from torch import nn
 from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval, StrOptions
 from skhouse._device import resolve_device
-from skhouse._fitting import layer_sizes
+from skhouse._fitting import (
+    AUTO,
+    COUNT,
+    NOT_NEGATIVE,
+    POSITIVE,
+    layer_sizes,
+)
 from skhouse._progress import Progress
 from skhouse.deep._layers import ACTIVATIONS
 from skhouse.deep._loss import PLAIN_LOSSES
 from skhouse.deep._training import SOLVERS, Plan, train
 
-AUTO = StrOptions({"auto"})
-COUNT = Interval(Integral, 1, None, closed="left")
-COUNT_OR_NONE = Interval(Integral, 0, None, closed="left")
-_AMOUNT = Interval(Real, 0, None, closed="left")
 _SHARE = Interval(Real, 0, 1, closed="left")
 
 _MAX_WEIGHTS = 200_000_000
@@ -48,18 +50,18 @@ class DeepRegressor(BaseHouseRegressor):
         "dropout": [_SHARE],
         "n_members": [AUTO, COUNT],
         "linear_skip": ["boolean"],
-        "input_noise": [_AMOUNT],
+        "input_noise": [NOT_NEGATIVE],
         "loss": [StrOptions({"adaptive", *PLAIN_LOSSES})],
         "controller": [StrOptions({"reinforce"}), None],
         "solver": [StrOptions(set(SOLVERS))],
-        "alpha": [AUTO, _AMOUNT],
+        "alpha": [AUTO, NOT_NEGATIVE],
         "max_iter": [AUTO, COUNT],
         "batch_size": [AUTO, COUNT],
-        "learning_rate": [AUTO, Interval(Real, 0, None, closed="neither")],
+        "learning_rate": [AUTO, POSITIVE],
         "schedule": [StrOptions({"auto", "one_cycle", "constant"})],
         "validation_fraction": [AUTO, _SHARE],
         "n_iter_no_change": [AUTO, COUNT, None],
-        "tol": [_AMOUNT],
+        "tol": [NOT_NEGATIVE],
         "device": [str],
     }
     _module: type[nn.Module]

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from skhouse._compat import Interval
-from skhouse._fitting import store_parameters
-from skhouse.optimize import (
-    GeneticAlgorithm,
+from skhouse._fitting import (
+    store_parameters,
 )
+from skhouse.optimize import GeneticAlgorithm
 from skhouse.optimize._base import Search
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from skhouse._compat import Interval, StrOptions
-from skhouse._fitting import store_parameters
-from skhouse.optimize import (
-    LionSwarm,
-    SpiralLionSwarm,
+from skhouse._fitting import (
+    NOT_NEGATIVE,
+    store_parameters,
 )
+from skhouse.optimize import LionSwarm, SpiralLionSwarm
 from skhouse.optimize._base import Search
 from skhouse.optimize._lion import MIN_ADULTS
 from skhouse.preprocessing import TableEncoder
@@ -61,7 +61,7 @@ class LionSwarmBPRegressor(SearchedNetworkRegressor):
         "population_size": [Interval(Integral, MIN_ADULTS, None, closed="left")],
         "variant": [StrOptions({"slso", "lso"})],
         "adult_fraction": [Interval(Real, 0, 1, closed="right")],
-        "supervision_threshold": [Interval(Real, 0, None, closed="left")],
+        "supervision_threshold": [NOT_NEGATIVE],
     }
 
     variant: str

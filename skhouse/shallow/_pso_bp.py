@@ -1,15 +1,11 @@
 """The particle swarm baseline of Hu (2025)."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from skhouse._compat import Interval
-from skhouse._fitting import store_parameters
-from skhouse.optimize import (
-    ParticleSwarm,
-)
+from skhouse._fitting import POSITIVE, store_parameters
+from skhouse.optimize import ParticleSwarm
 from skhouse.optimize._base import Search
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network
@@ -54,7 +50,7 @@ class PSOBPRegressor(SearchedNetworkRegressor):
     _parameter_constraints: dict = {
         **SearchedNetworkRegressor._parameter_constraints,
         "inertia": ["array-like"],
-        "acceleration": [Interval(Real, 0, None, closed="neither")],
+        "acceleration": [POSITIVE],
     }
 
     inertia: tuple[float, float]

@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,13 @@ import numpy as np
 from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval, StrOptions
 from skhouse._device import backend_for
-from skhouse._fitting import layer_sizes
+from skhouse._fitting import (
+    AUTO,
+    COUNT,
+    NOT_NEGATIVE,
+    POSITIVE,
+    layer_sizes,
+)
 from skhouse._progress import Progress
 from skhouse.shallow._network import (
     ACTIVATIONS,
@@ -28,9 +34,6 @@ from skhouse.shallow._solvers import (
     gradient_descent,
     levenberg_marquardt,
 )
-
-AUTO = StrOptions({"auto"})
-COUNT = Interval(Integral, 1, None, closed="left")
 
 _LM_WEIGHTS = 1_500  # A step costs the square of this; past it Adam is faster.
 _MAX_LM_WEIGHTS = 10_000
@@ -57,11 +60,11 @@ class NetworkRegressor(BaseHouseRegressor):
         "solver": [StrOptions({"auto", "lm", "adam", "gd"})],
         "alpha": [AUTO, Interval(Real, 0, 1e12, closed="both")],
         "max_iter": [AUTO, COUNT],
-        "learning_rate": [AUTO, Interval(Real, 0, None, closed="neither")],
+        "learning_rate": [AUTO, POSITIVE],
         "batch_size": [AUTO, COUNT],
         "validation_fraction": [AUTO, Interval(Real, 0, 1, closed="left")],
         "n_iter_no_change": [AUTO, COUNT],
-        "tol": [Interval(Real, 0, None, closed="left")],
+        "tol": [NOT_NEGATIVE],
         "device": [str],
     }
 

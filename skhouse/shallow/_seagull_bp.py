@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import store_parameters
-from skhouse.optimize import (
-    Seagull,
+from skhouse._fitting import (
+    store_parameters,
 )
+from skhouse.optimize import Seagull
 from skhouse.optimize._base import Search
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network
