@@ -285,3 +285,14 @@ def test_output_names_never_collide():
 )
 def test_scikit_learn_output_checks(check):
     check("TableEncoder", TableEncoder())
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [7, 3], [("a", 1), ("a", 2)]])
+def test_columns_whose_labels_are_no_strings_cannot_be_swapped(labels):
+    X = pd.DataFrame([[70, 3], [90, 4]], columns=labels)
+    encoder = TableEncoder().fit(X)
+    assert encoder.transform(X).tolist() == [[70, 3], [90, 4]]
+    assert encoder.transform(X.to_numpy()).tolist() == [[70, 3], [90, 4]]
+    with pytest.raises(ValueError, match="at position 0, where fit had"):
+        encoder.transform(X.iloc[:, ::-1])
+    assert encoder.fit(X.to_numpy()).transform(X.iloc[:, ::-1])[0].tolist() == [3, 70]

@@ -61,7 +61,23 @@ def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
     elif isinstance(X, pd.DataFrame) and X.columns.has_duplicates:
         repeated = X.columns[X.columns.duplicated()].unique().tolist()
         raise ValueError(f"X has more than one column named {repeated}. Rename them.")
-    return validate_data(estimator, X, reset=reset, skip_check_array=True)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if isinstance(X, pd.DataFrame) and not hasattr(estimator, "feature_names_in_"):
+        _check_labels(estimator, list(map(str, X.columns)), reset)
+    return X
+
+
+def _check_labels(estimator: Any, labels: list[str], reset: bool) -> None:
+    """Record or check column labels that are no strings, which scikit-learn ignores."""
+    if reset:
+        estimator._column_labels_ = labels
+    fitted = getattr(estimator, "_column_labels_", labels)
+    for position, (label, expected) in enumerate(zip(labels, fitted, strict=True)):
+        if label != expected:
+            raise ValueError(
+                f"X has the column {label} at position {position}, where fit had "
+                f"{expected}. Pass the columns seen in fit, in the same order."
+            )
 
 
 def column_names(estimator: Any) -> list[str]:
