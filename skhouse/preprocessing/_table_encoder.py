@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +14,7 @@ from skhouse.preprocessing._cells import (
     as_labels,
     check_table,
     column_names,
+    column_position,
     split_columns,
 )
 from skhouse.preprocessing._effects import N_FOLDS
@@ -188,7 +189,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for j, said in bags.items():
             reading, codes = self._readings_[j], as_labels(columns[j]).codes
             assert codes is not None
-            n_topics = self._n_topics(reading["kind"], priced=prices is not None)
+            n_topics = self._n_topics(priced=prices is not None)
             matrix = learn_words(reading, said, codes[rows.first], n_topics)
             if matrix is not None:
                 words[j] = matrix
@@ -213,7 +214,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _encode(self, values: np.ndarray) -> np.ndarray:
         return make_features(self._features_, values)
 
-    def _n_topics(self, kind: str, priced: bool) -> int:
+    def _n_topics(self, priced: bool) -> int:
         if self.n_topics != "auto":
             return int(self.n_topics)
         return 0 if priced else 8
+
+
+def new_encoder(
+    encoder: TableEncoder | None, date: str | int | None, names: list[str]
+) -> TableEncoder:
+    """Return the unfitted encoder that an estimator's `encoder` and `date` ask for."""
+    fresh = TableEncoder() if encoder is None else clone(encoder)
+    if date not in ("auto", None):
+        position = column_position(date, names, "date")
+        fresh.kinds = (fresh.kinds or {}) | {position: "date"}
+    return fresh

@@ -6,18 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._compat import Interval
 from skhouse._fitting import fit_method
 from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import check_table, column_names, column_position
+from skhouse.preprocessing._cells import check_table, column_names
 from skhouse.preprocessing._names import choose_sale_date
 from skhouse.preprocessing._prices import check_prices
 from skhouse.preprocessing._rows import check_weights, take_rows
 from skhouse.preprocessing._scaling import fit_scaling, scale
+from skhouse.preprocessing._table_encoder import new_encoder
 from skhouse.screening._far_prices import appraise
 from skhouse.screening._repeats import (
     bulk_sales,
@@ -195,7 +196,8 @@ class SaleScreener(BaseEstimator):
             far = np.abs(miss) > np.maximum(self.threshold * deviation, least)
             return miss, deviation, far
 
-        encoder = self._new_encoder()
+        encoder = new_encoder(self.encoder, self.date, column_names(self))
+        encoder.set_output(transform="default")
         miss, deviation, far = compare(encoder.fit_transform(X, prices, weight), weight)
         self.date_ = choose_sale_date(self.date, encoder.column_kinds_)
         with warnings.catch_warnings():
@@ -218,13 +220,6 @@ class SaleScreener(BaseEstimator):
     def _read_prices(self, y: Any, n_rows: int) -> np.ndarray:
         decimal = None if self.encoder is None else self.encoder.decimal
         return check_prices(y, n_rows, decimal, allow_missing=True)
-
-    def _new_encoder(self) -> TableEncoder:
-        encoder = TableEncoder() if self.encoder is None else clone(self.encoder)
-        if self.date not in ("auto", None):
-            position = column_position(self.date, column_names(self), "date")
-            encoder.kinds = (encoder.kinds or {}) | {position: "date"}
-        return encoder.set_output(transform="default")
 
     def _days(self, encoder: TableEncoder, X: Any) -> np.ndarray | None:
         if self.date_ is None:
