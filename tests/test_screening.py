@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from skhouse import BPRegressor
+from skhouse import BPRegressor, ComparablesRegressor
 from skhouse.datasets import make_sales
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening import SaleScreener, ScreenedRegressor
@@ -248,3 +248,22 @@ def test_the_screener_reads_the_table_as_the_regressor_does(sales):
     assert ScreenedRegressor(make_pipeline(inner)).fit(X, y).screener_.date_ == "a"
     steps = make_pipeline(TableEncoder(kinds={"b": "ignored"}), DummyRegressor())
     assert ScreenedRegressor(steps).fit(X, y).screener_.date_ == "a"
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.from_pandas])
+def test_appraisals_are_passed_on_and_name_the_sales_as_given(sales, table):
+    X, y = sales
+    y[:3] = [0, np.nan, 1]
+    inner = ComparablesRegressor(max_iter=2, random_state=0)
+    model = ScreenedRegressor(inner).fit(table(X), y)
+    kept = X.index.difference(model.screener_.report_.index)
+    inner.fit(X.loc[kept], y[kept])
+    homes = table(X[:9])
+    assert_allclose(
+        model.predict_interval(homes, 0.5), inner.predict_interval(X[:9], 0.5)
+    )
+    assert_allclose(model.appraise(homes)["value"], inner.appraise(X[:9])["value"])
+    shown = model.comparables(homes, n=2).dropna(subset="sale")
+    assert len(shown) == 18
+    assert_allclose(shown["price"], y[shown["sale"].astype(int)])
+    assert not hasattr(ScreenedRegressor(DummyRegressor()), "appraise")

@@ -1,14 +1,17 @@
 """A regressor that learns from market sales alone."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.callback import CallbackSupportMixin
 from sklearn.metrics import r2_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._compat import HasMethods
@@ -19,13 +22,18 @@ from skhouse.preprocessing._rows import check_weights, take_rows
 from skhouse.screening._sale_screener import SaleScreener
 
 
+def _regressor_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "regressor_", self.regressor), method)
+
+
 class ScreenedRegressor(
     CallbackSupportMixin, MetaEstimatorMixin, RegressorMixin, BaseEstimator
 ):
     """Fit a regressor on the sales that a `SaleScreener` leaves.
 
     Only `fit` screens. `predict` values every home, so cross-validation cannot
-    flatter a model by dropping the test sales that it finds hard.
+    flatter a model by dropping the test sales that it finds hard. The regressor's
+    `predict_interval`, `appraise` and `comparables` are passed on, if it has them.
 
     Parameters
     ----------
@@ -81,16 +89,11 @@ class ScreenedRegressor(
                 f"No market sale is left of the {len(X)} sample(s): every price in y "
                 "is missing (NaN), zero or negative."
             )
-        weights = {}
-        if sample_weight is not None:
-            weights["sample_weight"] = check_weights(sample_weight, len(X))[kept]
         self.regressor_ = clone(self.regressor)
         step = context.subcontext(task_name="fit regressor")
         step.call_on_fit_task_begin(estimator=self, X=X, y=y)
         with step.propagate_callback_context(self.regressor_):
-            self.regressor_.fit(
-                take_rows(X, np.flatnonzero(kept)), prices[kept], **weights
-            )
+            self._fit_regressor(X, prices, sample_weight, kept)
         for task in step, context:
             task.call_on_fit_task_end(
                 estimator=self, X=X, y=y, reconstruction_attributes={}
@@ -99,8 +102,22 @@ class ScreenedRegressor(
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the regressor's price for every home in `X`."""
-        check_is_fitted(self)
-        return self.regressor_.predict(check_table(self, X, reset=False))
+        return self._ask("predict", X)
+
+    @available_if(_regressor_has("predict_interval"))
+    def predict_interval(self, X: Any, *args: Any, **options: Any) -> Any:
+        """Return the regressor's interval for every home in `X`."""
+        return self._ask("predict_interval", X, *args, **options)
+
+    @available_if(_regressor_has("appraise"))
+    def appraise(self, X: Any, *args: Any, **options: Any) -> Any:
+        """Return the regressor's appraisal of every home in `X`."""
+        return self._ask("appraise", X, *args, **options)
+
+    @available_if(_regressor_has("comparables"))
+    def comparables(self, X: Any, *args: Any, **options: Any) -> Any:
+        """Return the market sales behind each value, labelled as in `fit`'s table."""
+        return self._ask("comparables", X, *args, **options)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over all the sales that have a price, market sales or not."""
@@ -116,6 +133,24 @@ class ScreenedRegressor(
         tags.input_tags = dataclasses.replace(inner.input_tags, sparse=False)
         tags.regressor_tags = inner.regressor_tags or tags.regressor_tags
         return tags
+
+    def _fit_regressor(
+        self, X: Any, prices: np.ndarray, sample_weight: Any, kept: np.ndarray
+    ) -> None:
+        weight = check_weights(sample_weight, len(X))
+        if hasattr(self, "comparables") and not isinstance(X, pd.DataFrame):
+            # With no index, a sale is known by its position, so every row must stay.
+            prices = np.where(kept, prices, prices[kept.argmax()])
+            self.regressor_.fit(X, prices, sample_weight=weight * kept)
+        else:
+            given = {} if sample_weight is None else {"sample_weight": weight[kept]}
+            X = take_rows(X, np.flatnonzero(kept))
+            self.regressor_.fit(X, prices[kept], **given)
+
+    def _ask(self, method: str, X: Any, *args: Any, **options: Any) -> Any:
+        check_is_fitted(self)
+        X = check_table(self, X, reset=False)
+        return getattr(self.regressor_, method)(X, *args, **options)
 
     def _new_screener(self) -> SaleScreener:
         if self.screener is not None:
