@@ -40,12 +40,6 @@ class Backend(NamedTuple):
         """Return an array of the device as NumPy float64."""
         return np.asarray(array if self.xp is np else array.cpu().numpy(), dtype=float)
 
-    def single(self, array: Any) -> Any:
-        return self.xp.asarray(array, dtype=self.xp.float32, device=self.device)
-
-    def double(self, array: Any) -> Any:
-        return self.xp.asarray(array, dtype=self.xp.float64, device=self.device)
-
     @property
     def block_cells(self) -> int:
         """Floats to work on at once: what stays in a CPU's cache, or fills a GPU."""

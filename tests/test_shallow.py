@@ -10,6 +10,8 @@ from skhouse._device import Backend
 from skhouse.optimize._base import Search
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow import BPRegressor, GABPRegressor, SeagullBPRegressor
+from skhouse.shallow._curvature import Curvature
+from skhouse.shallow._decay import Decay
 from skhouse.shallow._network import ACTIVATIONS, Examples, Network, with_ones
 from skhouse.shallow._population import population_errors, solve_outputs
 from skhouse.shallow._solvers import adam, gradient_descent, levenberg_marquardt
@@ -50,8 +52,13 @@ def test_derivatives_match_central_differences(sizes, activation):
     network, weights, examples = problem(sizes, activation, dtype=np.float64)
     network.block_rows = 7
     expected = jacobian_by_differences(network, weights, examples)
-    jacobian = network.jacobian(weights, examples)
-    assert_allclose(jacobian, expected * examples.weight**0.5, atol=1e-6)
+    axes = Decay(network, examples, alpha=1).axes
+    curvature = Curvature(network, weights, examples, examples.size, axes)
+    assert_allclose(
+        [curvature.times(unit) for unit in np.eye(len(weights))],
+        (expected * examples.weight) @ expected.T,
+        atol=1e-5,
+    )
     residual = output(network, weights, examples) - examples.target
     error, gradient = network.error_and_gradient(weights, examples)
     assert error == pytest.approx(examples.weight @ residual**2)
@@ -70,9 +77,8 @@ def test_the_weights_run_in_scikit_learn_s_network(activation):
     assert_allclose(ours.predict(X), y.mean() + y.std() * theirs.predict(X))
 
 
-@pytest.mark.parametrize("block", [7, 2048])
-def test_a_levenberg_marquardt_step_solves_the_damped_equations(block, monkeypatch):
-    monkeypatch.setattr("skhouse.shallow._solvers._JACOBIAN_ROWS", block)
+def test_a_levenberg_marquardt_step_solves_the_damped_equations(monkeypatch):
+    monkeypatch.setattr("skhouse.shallow._curvature._TOLERANCE", 0)
     network, weights, examples = problem([2, 3, 1], dtype=np.float64)
     J = jacobian_by_differences(network, weights, examples)
     residual = output(network, weights, examples) - examples.target
@@ -168,15 +174,15 @@ def test_three_layers_learn_with_any_activation(sales, activation):
         assert model.fit(*sales).loss_curve_[-1] < 0.15
 
 
-def test_a_wide_table_is_fitted_about_as_well_as_by_ridge():
+def test_a_wide_table_is_fitted_better_than_by_ridge():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(700, 200))
     y = X[:, :10].sum(axis=1) + rng.normal(size=700)
     ours, ridge = (
         model.fit(X[:400], y[:400]).score(X[400:], y[400:])
-        for model in (BPRegressor(max_iter=20, random_state=0), Ridge(20))
+        for model in (BPRegressor(random_state=0), Ridge(20))
     )
-    assert ours > ridge - 0.1
+    assert ours > ridge + 0.03  # Ridge cannot fade out the 190 useless columns.
 
 
 def test_learned_decay_keeps_noise_out():
@@ -202,7 +208,8 @@ def test_large_networks_go_to_adam_and_absurd_ones_are_refused(sales):
     assert BPRegressor(20, max_iter=1).fit(*sales).solver_ == "lm"
     assert BPRegressor((50, 50), max_iter=1).fit(*sales).solver_ == "adam"
     for model, cause in [
-        (BPRegressor((200, 200), solver="lm"), "at most 10,000"),
+        (BPRegressor((400, 400), solver="lm"), "at most 100,000"),
+        (BPRegressor(2001, solver="lm"), "at most 2,000"),
         (BPRegressor((10**6, 10**6)), "at most 50,000,000"),
         (GABPRegressor(5000), "too much memory"),
         (GABPRegressor(population_size=10**9, solve_output=False), "exceeds the limit"),
@@ -225,6 +232,16 @@ def test_a_malformed_parameter_is_named(sales, name, value):
 def test_divergence_is_an_error(sales):
     with pytest.raises(ValueError, match=r"diverged.*learning_rate"):
         BPRegressor(solver="gd", learning_rate=100).fit(*sales)
+
+
+def test_unscaled_columns_are_learned_unless_they_would_overflow():
+    rng = np.random.default_rng(0)
+    X = rng.uniform([500, 1, 1900], [4000, 6, 2020], (2000, 3))
+    y = 100 * X[:, 0] * (1 + X[:, 1] / 10)
+    models = [BPRegressor(encoder="passthrough", random_state=s) for s in range(5)]
+    assert np.median([model.fit(X, y).score(X, y) for model in models]) > 0.9
+    with pytest.raises(ValueError, match="Scale the columns"):
+        models[0].fit(1e20 * X, y)
 
 
 OTHER_VALUES = {

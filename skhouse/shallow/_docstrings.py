@@ -10,11 +10,13 @@ activation : {"tanh", "logistic", "relu", "softplus"}, default="tanh"
     The hidden units' function.
 solver : {"auto", "lm", "adam", "gd"} or None, default="auto"
     What refines the starting weights: Levenberg-Marquardt, Adam, plain gradient
-    descent or, after a search, nothing. "auto" is "lm", but "adam" above 1,500
-    weights or when `learning_rate` or `batch_size` is set.
+    descent or, after a search, nothing. "auto" is "lm", but "adam" for more than
+    32 units and 1,500 weights, for more than 2,000 features, or when
+    `learning_rate` or `batch_size` is set.
 alpha : float or "auto", default="auto"
     Weight decay, set against the sum of squared errors of the standardised
-    target. With "auto", "lm" learns it from the data and the others use at most 3.
+    target. With "auto", "lm" learns it from the data, and raises it for inputs of
+    little use; the others use at most 3.
 max_iter : int or "auto", default="auto"
     Most steps or epochs. "auto" is 40 for "lm", 200 for "adam", 2,000 for "gd".
 learning_rate : float or "auto", default="auto"
@@ -57,7 +59,8 @@ n_iter_ : int
 solver_ : str or None
     The solver used.
 alpha_ : float or None
-    The weight decay in force at the end; None without a solver."""
+    The weight decay in force at the end, for a typical weight; None without a
+    solver."""
 
 _SEARCH_FITTED = """\
 search_curve_ : list of float

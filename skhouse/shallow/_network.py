@@ -136,23 +136,6 @@ class Network:
                 out[:, -1] += delta.sum(axis=1)
         return total, gradient
 
-    def jacobian(self, weights: Any, examples: Examples) -> Any:
-        """Return d output / d weight times the root row weight: (n_weights, n)."""
-        xp, layers, n = self.backend.xp, self.layers(weights), examples.size
-        outputs = self.forward(layers, examples.inputs)
-        deltas = self.backward(layers, outputs, xp.sqrt(examples.weight))
-        jacobian = xp.empty(
-            (self.n_weights, n), dtype=weights.dtype, device=weights.device
-        )
-        below = [examples.inputs[:-1], *outputs[:-1]]
-        for (start, end), delta, inputs in zip(
-            pairwise(self.starts), deltas, below, strict=True
-        ):
-            part = jacobian[start:end].reshape(len(delta), -1, n)
-            xp.multiply(delta[:, None], inputs[None], out=part[:, :-1])
-            part[:, -1] = delta
-        return jacobian
-
     def decay_mask(self) -> np.ndarray:
         """Return 1 for each weight and 0 for each bias."""
         mask = np.ones(self.n_weights)

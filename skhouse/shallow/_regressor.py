@@ -35,9 +35,11 @@ from skhouse.shallow._solvers import (
     levenberg_marquardt,
 )
 
-_LM_WEIGHTS = 1_500  # A step costs the square of this; past it Adam is faster.
-_MAX_LM_WEIGHTS = 10_000
+# Past both of these, Adam is faster than Levenberg-Marquardt and overfits less.
+_LM_UNITS, _LM_WEIGHTS = 32, 1_500
+_MAX_LM_WIDTH, _MAX_LM_WEIGHTS = 2_000, 100_000  # A step costs the width's cube.
 _MAX_WEIGHTS = 50_000_000
+_MAX_INPUT = 1e15  # Sums of its square still fit in float32.
 
 
 class _Settings(NamedTuple):
@@ -99,8 +101,13 @@ class NetworkRegressor(BaseHouseRegressor):
         n_sales, n_features = sales.homes.features.shape
         sizes = [n_features, *self._hidden_sizes(n_sales, n_features), 1]
         network = Network(sizes, self.activation, backend_for(self.device))
+        if self._scaling_ is None and np.abs(sales.homes.features).max() > _MAX_INPUT:
+            raise ValueError(
+                f'encoder="passthrough" was given a value beyond {_MAX_INPUT:g}. '
+                "Scale the columns."
+            )
         self._activation_ = self.activation
-        self.solver_ = self._choose_solver(network.n_weights)
+        self.solver_ = self._choose_solver(network)
         settings = self._settings(n_sales)
         progress.start(self._n_start_steps() + settings.max_iter)
 
@@ -134,22 +141,29 @@ class NetworkRegressor(BaseHouseRegressor):
 
     def _hidden_sizes(self, n_sales: int, n_features: int) -> list[int]:
         if isinstance(self.hidden_layer_sizes, str):
-            units = int(np.clip(min(n_sales**0.5 / 4, 800 / (n_features + 2)), 8, 32))
-            # A wide table gains more from a learned weight decay than from units.
-            affordable = (_LM_WEIGHTS - 1) // (n_features + 2)
-            return [min(units, affordable) or units]
+            return [
+                int(np.clip(min(n_sales**0.5 / 4, 2500 / n_features), 8, _LM_UNITS))
+            ]
         return layer_sizes("hidden_layer_sizes", self.hidden_layer_sizes)
 
-    def _choose_solver(self, n_weights: int) -> str | None:
+    def _choose_solver(self, network: Network) -> str | None:
+        n_weights, width = network.n_weights, max(network.sizes)
         limit = _MAX_LM_WEIGHTS if self.solver == "lm" else _MAX_WEIGHTS
         if n_weights > limit:
             raise ValueError(
                 f"hidden_layer_sizes={self.hidden_layer_sizes!r} makes {n_weights:,} "
                 f"weights, but solver={self.solver!r} takes at most {limit:,}."
             )
+        if self.solver == "lm" and width > _MAX_LM_WIDTH:
+            raise ValueError(
+                f"solver='lm' takes at most {_MAX_LM_WIDTH:,} features, or units in a "
+                f"layer; got {width:,}."
+            )
         sets_steps = (self.learning_rate, self.batch_size) != ("auto", "auto")
         if self.solver == "auto":
-            return "adam" if sets_steps or n_weights > _LM_WEIGHTS else "lm"
+            is_small = n_weights <= _LM_WEIGHTS or sum(network.sizes[1:-1]) <= _LM_UNITS
+            suits_lm = is_small and width <= _MAX_LM_WIDTH and not sets_steps
+            return "lm" if suits_lm else "adam"
         if sets_steps and self.solver in ("lm", None):
             warnings.warn(
                 f"solver={self.solver!r} has no use for learning_rate or batch_size.",

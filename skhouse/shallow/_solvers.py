@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skhouse.shallow._curvature import Curvature
+from skhouse.shallow._decay import Decay
 from skhouse.shallow._network import Examples, Network
 
 _STEPS_PER_ALPHA = 4
-_JACOBIAN_ROWS = 2048
+_CURVATURE_ROWS = 2000, 16_000
 
 
 class Step(NamedTuple):
@@ -35,37 +37,28 @@ def levenberg_marquardt(
     damping: float,
 ) -> Iterator[Step]:
     """Take damped Gauss-Newton steps; an `alpha` of None is learned on the way."""
-    backend, n = network.backend, examples.size
-    mask = backend.put(network.decay_mask())
-    learns_alpha, alpha = (
-        alpha is None,
-        default_alpha(network, n) if alpha is None else alpha,
+    n = examples.size
+    decay = Decay(
+        network, examples, default_alpha(network, n) if alpha is None else alpha
     )
     error, gradient = network.error_and_gradient(weights, examples)
-    curvatures = _Curvature(network, examples)
-    for count in itertools.count(1):
-        curvature = curvatures.at(weights)
-        size = float((mask * weights) @ weights)
-        if learns_alpha and count % _STEPS_PER_ALPHA == 0:
-            inverse = backend.xp.linalg.inv(
-                _damped(network, curvature, alpha * mask + 1e-2)
-            )
-            variances = backend.get(inverse.diagonal() * mask)
-            alpha = _evidence_alpha(alpha, variances, error, size, n)
-        pull = backend.double(gradient + alpha * mask * weights)
+    for count, sample in enumerate(_curvature_samples(network, examples), start=1):
+        curvature = Curvature(network, weights, sample, n, decay.axes)
+        if alpha is None and count % _STEPS_PER_ALPHA == 0:
+            # The first steps say too little of which inputs matter.
+            decay.learn(weights, error, curvature.eigenvalues, count > _STEPS_PER_ALPHA)
+            curvature = Curvature(network, weights, sample, n, decay.axes)
+        pull, loss = gradient + decay.rates * weights, error + decay.penalty(weights)
         while damping < 1e10:
-            system = _damped(network, curvature, alpha * mask + damping)
-            trial = weights - backend.single(backend.xp.linalg.solve(system, pull))
+            diagonal = decay.rates + damping * decay.strength
+            trial = weights - curvature.solve(diagonal, decay.alpha + damping, pull)
             trial_error, trial_gradient = network.error_and_gradient(trial, examples)
-            if (
-                trial_error + alpha * float((mask * trial) @ trial)
-                < error + alpha * size
-            ):
+            if trial_error + decay.penalty(trial) < loss:
                 weights, error, gradient = trial, trial_error, trial_gradient
                 damping = max(damping / 2, 1e-6)
                 break
             damping *= 4
-        yield Step(weights, error / n, alpha, is_last=damping >= 1e10)
+        yield Step(weights, error / n, decay.alpha, is_last=damping >= 1e10)
 
 
 def gradient_descent(
@@ -115,54 +108,16 @@ def adam(
         yield Step(visited / (count - count_before), total / examples.size, alpha)
 
 
-class _Curvature:
-    """J'J; on a large table, a running mean over samples of the rows.
+def _curvature_samples(network: Network, examples: Examples) -> Iterator[Examples]:
+    """Yield equal parts of the rows, in turn and without end.
 
-    It only shapes the steps. The gradient and the error, which decide where they
-    end, always use every row.
+    The curvature only shapes the steps. The gradient and the error, which decide where
+    they end, always use every row.
     """
-
-    def __init__(self, network: Network, examples: Examples) -> None:
-        n_samples = max(1, examples.size // max(1000, 4 * network.n_weights))
-        samples = examples.blocks(examples.size // n_samples)
-        self._samples = itertools.cycle(itertools.islice(samples, n_samples))
-        self._network, self._n_rows = network, examples.size
-        self._mean: Any = None
-
-    def at(self, weights: Any) -> Any:
-        sample = next(self._samples)
-        blocks = sample.blocks(_JACOBIAN_ROWS)
-        jacobians = (self._network.jacobian(weights, block) for block in blocks)
-        fresh: Any = sum(jacobian @ jacobian.T for jacobian in jacobians)
-        if sample.size < self._n_rows:
-            fresh *= self._n_rows / sample.size
-            if self._mean is not None:
-                fresh += 0.3 * (self._mean - fresh)
-            self._mean = fresh
-        return fresh
-
-
-def _damped(network: Network, curvature: Any, addition: Any) -> Any:
-    system = network.backend.double(curvature)
-    diagonal = system.reshape(-1)[:: len(system) + 1]
-    diagonal += addition
-    # Rounded to float32, J'J of a large table can be slightly indefinite.
-    diagonal *= 1 + 1e-6
-    return system
-
-
-def _evidence_alpha(
-    alpha: float, variances: np.ndarray, error: float, size: float, n: int
-) -> float:
-    """Re-estimate the weight decay as noise variance over weight variance.
-
-    This is MacKay's (1992) rule, doubled: as it stands it overfitted small tables.
-    """
-    determined = np.clip(np.count_nonzero(variances) - alpha * variances.sum(), 1, None)
-    noise = error / max(n - determined, 1)
-    wanted = 2 * noise * determined / max(size, 1e-12)
-    # One wild estimate must not crush the weights before they have found the signal.
-    return float(np.clip(wanted, max(alpha / 10, 1e-5), min(alpha * 4, 1e5)))
+    rows = int(np.clip(4 * network.n_weights, *_CURVATURE_ROWS))
+    n_samples = max(1, examples.size // rows)
+    samples = examples.blocks(examples.size // n_samples)
+    return itertools.cycle(itertools.islice(samples, n_samples))
 
 
 def _batches(
