@@ -73,8 +73,23 @@ class Sales(NamedTuple):
         return min(math.ceil(fraction * n), n - 1) if n >= 50 else 0
 
 
+class PriceRegressorMixin(RegressorMixin):
+    """A regressor whose prices may be text, in the notation of its `encoder`."""
+
+    encoder: Any
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the R² of the prices predicted for `X`; `y` is read as in `fit`."""
+        estimate = self.predict(X)
+        prices = self._check_prices(y, len(estimate))
+        return r2_score(prices, estimate, sample_weight=sample_weight)
+
+    def _check_prices(self, y: Any, n_rows: int) -> np.ndarray:
+        return check_prices(y, n_rows, getattr(self.encoder, "decimal", None))
+
+
 class BaseHouseRegressor(
-    CallbackSupportMixin, RegressorMixin, BaseEstimator, metaclass=ABCMeta
+    CallbackSupportMixin, PriceRegressorMixin, BaseEstimator, metaclass=ABCMeta
 ):
     """Read the table, the prices and the trend; a subclass supplies the model.
 
@@ -152,12 +167,6 @@ class BaseHouseRegressor(
                 for homes in self._read_homes(check_table(self, X, reset=False))
             ]
         )
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the R² of the prices predicted for `X`; `y` is read as in `fit`."""
-        estimate = self.predict(X)
-        prices = self._check_prices(y, len(estimate))
-        return r2_score(prices, estimate, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -280,9 +289,6 @@ class BaseHouseRegressor(
         if trend is not None:
             days = values[:, self._date_column()]
             days[:] = np.fmax(np.fmin(days, trend["last_day"]), trend["first_day"])
-
-    def _check_prices(self, y: Any, n_rows: int) -> np.ndarray:
-        return check_prices(y, n_rows, getattr(self.encoder, "decimal", None))
 
     def _read_numbers(self, X: Any) -> np.ndarray:
         return read_numbers(X, column_names(self), self.encoder != "passthrough")

@@ -124,3 +124,10 @@ def test_a_stray_date_changes_no_price_much(market):
     X.loc[:1, "date"] = [pd.NaT, pd.Timestamp("2204-01-01")]
     prices = TimeAdjustedRegressor(Witness()).fit(X, y).regressor_.seen_[1]
     assert_allclose(prices[:2] / y[:2], 1.15**5, rtol=0.05)  # From the mean level.
+
+
+def test_the_encoder_settles_the_decimal_mark_of_the_prices():
+    X, y = pd.DataFrame({"rooms": [1, 2]}), ["100.000", "300.000"]
+    model = TimeAdjustedRegressor(LinearRegression(), encoder=TableEncoder(decimal=","))
+    assert_allclose(model.fit(X, y).predict(X), [100_000, 300_000])
+    assert model.score(X, y) == pytest.approx(1)

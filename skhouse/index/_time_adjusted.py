@@ -5,12 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
-from sklearn.metrics import r2_score
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skhouse._base import BaseHouseRegressor, Homes, Sales
+from skhouse._base import BaseHouseRegressor, Homes, PriceRegressorMixin, Sales
 from skhouse._compat import HasMethods, StrOptions, safe_indexing
 from skhouse._fitting import fit_method, store_parameters
 from skhouse._progress import Progress
@@ -24,7 +23,6 @@ from skhouse.preprocessing._cells import (
     split_columns,
 )
 from skhouse.preprocessing._dates import DAYS_PER_YEAR
-from skhouse.preprocessing._prices import check_prices
 from skhouse.preprocessing._reading import read_column
 
 
@@ -50,7 +48,7 @@ class _TrendAlone(BaseHouseRegressor):
         return np.zeros(len(homes.features))
 
 
-class TimeAdjustedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
+class TimeAdjustedRegressor(MetaEstimatorMixin, PriceRegressorMixin, BaseEstimator):
     """Fit a regressor on prices restated at the last sale's date, then undo that.
 
     A tree cannot follow a market past its training period, and a pipeline hides the
@@ -134,7 +132,7 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         self
         """
         X = self._check_table(X, reset=True)
-        prices = check_prices(y, X.shape[0])
+        prices = self._check_prices(y, X.shape[0])
         self._learn_trend(X, prices, sample_weight)
         if self._trend_ is not None:
             days = self._days(X)
@@ -159,12 +157,6 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         restated = np.ravel(self.regressor_.predict(self._inner_table(X, days)))
         level = market_level(self._trend_, days)
         return self._moved(restated, level - self._trend_["levels"][-1])
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the R² of the prices predicted for `X`; `y` is read as in `fit`."""
-        estimate = self.predict(X)
-        prices = check_prices(y, len(estimate))
-        return r2_score(prices, estimate, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
