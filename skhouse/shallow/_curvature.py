@@ -70,20 +70,31 @@ class Curvature:
         `typical` is what `diagonal` adds along each of the axes.
         """
         solution, residual = self._xp.zeros_like(pull), pull
-        direction = self._guess(residual, typical)
-        first = misfit = float(residual @ direction)
-        for _ in range(_MAX_ITERATIONS):
+        guess = self._guess(residual, typical)
+        enough = _TOLERANCE * float(residual @ guess)
+        directions, images = (
+            self._xp.zeros(
+                (_MAX_ITERATIONS, len(pull)), dtype=pull.dtype, device=pull.device
+            )
+            for _ in range(2)
+        )
+        for i in range(_MAX_ITERATIONS):
+            # Clearing only the last direction, as textbooks do, lets float32 rounding
+            # grow until it decides the step.
+            direction = guess - (images @ guess) @ directions
             image = self.times(direction) + diagonal * direction
             bend = float(direction @ image)
             if not bend > 0:  # Nothing is left to solve, or a sum has overflowed.
                 break
-            solution = solution + misfit / bend * direction
-            residual = residual - misfit / bend * image
+            directions[i], images[i] = direction, image / bend
+            length = float(direction @ residual) / bend
+            solution, residual = (
+                solution + length * direction,
+                residual - length * image,
+            )
             guess = self._guess(residual, typical)
-            before, misfit = misfit, float(residual @ guess)
-            if not misfit > _TOLERANCE * first:
+            if not float(residual @ guess) > enough:
                 break
-            direction = guess + misfit / before * direction
         return solution
 
     def _guess(self, pull: Any, addition: float) -> Any:
