@@ -13,8 +13,10 @@ from sklearn.linear_model import LinearRegression
 from sklearn.svm import SVR
 
 import skhouse.macro
+from skhouse._base import Homes, Sales
 from skhouse.datasets import make_macro
 from skhouse.macro import MacroDNNRegressor, MacroSVRRegressor
+from skhouse.macro._regressor import at_most
 from skhouse.macro._rprop import Rprop, errors_and_gradients
 from skhouse.shallow._network import Examples, Network, with_ones
 
@@ -49,9 +51,10 @@ def test_rprop_steps_back_when_the_gradient_turns():
 
 
 @pytest.mark.parametrize("activation", ["softplus", "tanh", "relu"])
-def test_all_starts_at_once_match_one_at_a_time(activation):
+@pytest.mark.parametrize("n", [9, 10_000])
+def test_all_starts_at_once_match_one_at_a_time(activation, n):
     rng, network = np.random.default_rng(0), Network([4, 3, 2, 1], activation)
-    examples = Examples(with_ones(rng.random((9, 4)), float), *rng.random((2, 9)))
+    examples = Examples(with_ones(rng.random((n, 4)), float), *rng.random((2, n)))
     weights = rng.normal(size=(5, network.n_weights))
     errors, gradients = errors_and_gradients(network, weights, examples)
     for start in range(5):
@@ -139,3 +142,39 @@ def test_progress_is_reported(model, economy, capsys):
 def test_bad_layers_are_refused(economy, sizes):
     with pytest.raises(ValueError, match="positive whole numbers"):
         MacroDNNRegressor(sizes).fit(*economy)
+
+
+@pytest.mark.parametrize(
+    "options", [{"n_starts": 10**9}, {"hidden_layer_sizes": 10**9}]
+)
+def test_too_many_weights_are_refused(economy, options):
+    with pytest.raises(ValueError, match="limit is 20,000,000"):
+        MacroDNNRegressor(**options).fit(*economy)
+
+
+def test_a_long_table_is_sampled_and_its_rule_recovered(model, monkeypatch):
+    monkeypatch.setattr(f"{type(model).__module__}.MAX_ROWS", 1500)
+    X = np.random.default_rng(0).random((30_000, 2))
+    y = 100 + 30 * X[:, 0] + 20 * X[:, 1] ** 2
+    order = np.argsort(y)  # The first rows alone would show only the low end.
+    assert model.fit(X[order], y[order]).score(X, y) > 0.99
+    if isinstance(model, MacroSVRRegressor):
+        assert model.svr_.shape_fit_ == (1500, 2)
+
+
+def test_a_sample_keeps_heavy_rows_and_their_share():
+    weight = np.r_[10_000.0, np.ones(10_000)]
+    rows = np.arange(len(weight), dtype=float)
+    sales = Sales(Homes(rows[:, None], rows[:, None], None), rows, weight)
+    sample = at_most(sales, 1000, np.random.default_rng(0))
+    assert (len(sample.target), sample.target[0]) == (1000, 0)
+    assert sample.weight[0] / sample.weight.sum() == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_svr_predicts_as_libsvm_does(economy):
+    X, y = economy
+    model = MacroSVRRegressor(gamma=0.5, epsilon=0.01).fit(X, y)
+    new = X.sample(5000, replace=True, random_state=0) * 1.01
+    new.iloc[0, 0] = 1e200
+    standard = model.svr_.predict(((new - X.mean()) / X.std()).to_numpy())
+    assert_allclose(model.predict(new), y.mean() + y.std() * standard, rtol=1e-9)

@@ -12,17 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from skhouse._base import Homes, Sales
 from skhouse._compat import Interval, StrOptions
-from skhouse._fitting import layer_sizes, store_parameters
+from skhouse._fitting import COUNT, NOT_NEGATIVE, layer_sizes, store_parameters
 from skhouse._progress import Progress
-from skhouse.macro._regressor import MacroRegressor, document_macro
-from skhouse.macro._rprop import Rprop, errors_and_gradients
+from skhouse.macro._regressor import MAX_ROWS, MacroRegressor, at_most, document_macro
+from skhouse.macro._rprop import Rprop, block_rows, errors_and_gradients
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import check_table
 from skhouse.shallow._network import ACTIVATIONS, Examples, Network, with_ones
-from skhouse.shallow._regressor import COUNT
 
 _ROUND = 100  # Steps between two looks at the progress.
 _FAILED = 0.8  # A start that explains less than this share of what the best does.
+_SHORT_SERIES = 1_000  # Rows.
+_ROWS_PER_WEIGHT = 100  # More could lower the squared error by about 1% at best.
+_MAX_WEIGHTS = 20_000_000  # Of all starts; Rprop+ holds about ten floats for each.
 
 
 @document_macro
@@ -30,7 +32,8 @@ class MacroDNNRegressor(MacroRegressor):
     """Explain an index by its drivers with a network trained by Rprop+ (An, 2024).
 
     The drivers and the index are scaled to run from 0 to 1 inside. What one network
-    learns depends on its random start, so several are trained and averaged.
+    learns depends on its random start, so several are trained and averaged. Of more
+    than 10,000 rows it takes a random 10,000, or 100 per weight if that is more.
 
     Parameters
     ----------
@@ -83,7 +86,7 @@ class MacroDNNRegressor(MacroRegressor):
         "activation": [StrOptions(set(ACTIVATIONS))],
         "n_starts": [COUNT],
         "max_iter": [COUNT],
-        "tol": [Interval(Real, 0, None, closed="left")],
+        "tol": [NOT_NEGATIVE],
         "stall": [Interval(Real, 0, 1, closed="both")],
     }
 
@@ -116,7 +119,7 @@ class MacroDNNRegressor(MacroRegressor):
         check_is_fitted(self)
         return np.vstack(
             [
-                self._to_prices(self._outputs(homes), homes.days).T
+                self._to_prices(np.hstack([*self._outputs(homes)]), homes.days).T
                 for homes in self._read_homes(check_table(self, X, reset=False))
             ]
         )
@@ -126,13 +129,19 @@ class MacroDNNRegressor(MacroRegressor):
     ) -> None:
         drivers = self._drivers(sales.homes)
         self._learn_scale(drivers.min(axis=0), np.ptp(drivers, axis=0))
+        network = self._new_network(drivers.shape[1])
+        sales = at_most(sales, max(MAX_ROWS, _ROWS_PER_WEIGHT * network.n_weights), rng)
+        # A series trains as in the paper. A long table cannot afford to: centred inputs
+        # need a third of the steps, and Rprop+ reads only the gradient's signs.
+        is_short = len(sales.target) <= _SHORT_SERIES
+        shift, dtype = (0.0, float) if is_short else (0.5, np.float32)
         low, high = self._target_range_
-        target = (sales.target - low) / (high - low or 1)
-        inputs = with_ones(self._scaled_drivers(sales.homes), float)
-        examples = Examples(inputs, target, sales.weight)
+        examples = Examples(
+            with_ones(self._scaled_drivers(sales.homes) - shift, dtype),
+            ((sales.target - low) / (high - low or 1)).astype(dtype),
+            sales.weight.astype(dtype),
+        )
         self._activation_ = self.activation
-        hidden = layer_sizes("hidden_layer_sizes", self.hidden_layer_sizes)
-        network = Network([drivers.shape[1], *hidden, 1], self.activation)
         solver = Rprop(rng.standard_normal((self.n_starts, network.n_weights)))
         variance = 1 / (high - low) ** 2 if high > low else 0
 
@@ -142,7 +151,7 @@ class MacroDNNRegressor(MacroRegressor):
         rounds = self._train(network, solver, examples)
         for _ in progress.steps("round", n_rounds):
             losses, running = next(rounds)
-            state = partial(_state, network, solver.weights, losses, variance)
+            state = partial(_state, network, solver.weights, losses, variance, shift)
             self.loss_curve_.append(float(losses.mean()))
             progress.report(self.loss_curve_[-1], state)
             if not running.any():
@@ -155,6 +164,17 @@ class MacroDNNRegressor(MacroRegressor):
                 ConvergenceWarning,
                 stacklevel=2,
             )
+
+    def _new_network(self, n_drivers: int) -> Network:
+        hidden = layer_sizes("hidden_layer_sizes", self.hidden_layer_sizes)
+        network = Network([n_drivers, *hidden, 1], self.activation)
+        if (n_weights := int(self.n_starts) * network.n_weights) > _MAX_WEIGHTS:
+            raise ValueError(
+                f"hidden_layer_sizes={self.hidden_layer_sizes!r} and n_starts="
+                f"{self.n_starts} make {n_weights:,} weights, but the limit is "
+                f"{_MAX_WEIGHTS:,}. Lower one of the two."
+            )
+        return network
 
     def _train(
         self, network: Network, solver: Rprop, examples: Examples
@@ -186,20 +206,28 @@ class MacroDNNRegressor(MacroRegressor):
             for coef, bias in zip(self.coefs_, self.intercepts_, strict=True)
         ]
 
-    def _outputs(self, homes: Homes) -> np.ndarray:
+    def _outputs(self, homes: Homes) -> Iterator[np.ndarray]:
+        """Yield every start's output, for a block of rows at a time."""
         network, layers = self._network()
         inputs = with_ones(self._scaled_drivers(homes), float)
         low, high = self._target_range_
-        return low + (high - low) * network.forward(layers, inputs)[-1][:, 0]
+        step = block_rows(network, len(self.losses_))
+        for block in np.hsplit(inputs, range(step, inputs.shape[1], step)):
+            yield low + (high - low) * network.forward(layers, block)[-1][:, 0]
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
-        return self._outputs(homes)[self.averaged_].mean(axis=0)
+        return np.hstack([x[self.averaged_].mean(axis=0) for x in self._outputs(homes)])
 
 
 def _state(
-    network: Network, weights: np.ndarray, losses: np.ndarray, variance: float
+    network: Network,
+    weights: np.ndarray,
+    losses: np.ndarray,
+    variance: float,
+    shift: float,
 ) -> dict[str, Any]:
-    layers, explained = network.layers(weights), variance - losses
+    layers, explained = network.layers(weights.copy()), variance - losses
+    layers[0][..., -1] -= shift * layers[0][..., :-1].sum(axis=-1)
     return {
         "coefs_": [layer[..., :-1].mT.copy() for layer in layers],
         "intercepts_": [layer[..., -1].copy() for layer in layers],

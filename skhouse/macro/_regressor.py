@@ -8,6 +8,8 @@ from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._docstrings import document
 from skhouse.preprocessing import TableEncoder
 
+MAX_ROWS = 10_000  # Past it, a fit learns from a sample.
+
 document_macro = document(
     macro="""\
 encoder : TableEncoder, "passthrough" or None, default=None
@@ -61,3 +63,17 @@ class MacroRegressor(BaseHouseRegressor):
 
     def _scaled_drivers(self, homes: Homes) -> np.ndarray:
         return (self._drivers(homes) - self._centre_) * self._gain_
+
+
+def at_most(sales: Sales, n_rows: int, rng: np.random.Generator) -> Sales:
+    """Return the sales or, if they are more, a sample that stands for them all.
+
+    This is priority sampling: a heavy row is sure to be kept, with its own weight.
+    """
+    if len(sales.weight) <= n_rows:
+        return sales
+    priority = sales.weight / (1 - rng.random(len(sales.weight)))
+    order = np.argpartition(-priority, n_rows)
+    rows = np.sort(order[:n_rows])
+    weight = np.maximum(sales.weight[rows], priority[order[n_rows]])
+    return Sales(sales.homes.take(rows), sales.target[rows], weight / weight.mean())

@@ -5,6 +5,7 @@ import numpy as np
 from skhouse.shallow._network import Examples, Network
 
 _LARGEST_STEP, _SMALLEST_STEP = 0.1, 1e-10
+_BLOCK_CELLS = 2**16
 
 
 class Rprop:
@@ -27,21 +28,33 @@ class Rprop:
         self._sign = np.where(turned, 0, sign)
 
 
+def block_rows(network: Network, n_starts: int) -> int:
+    """Return rows whose hidden units fit in cache, or in as much as the weights."""
+    return max(_BLOCK_CELLS // n_starts, network.n_weights) // max(network.sizes[1:])
+
+
 def errors_and_gradients(
     network: Network, weights: np.ndarray, examples: Examples
 ) -> tuple[np.ndarray, np.ndarray]:
     """Do `Network.error_and_gradient` for each row of `weights`, in one pass."""
-    layers, gradients = network.layers(weights), np.empty_like(weights)
-    outputs = network.forward(layers, examples.inputs)
-    residual = outputs[-1] - examples.target  # (n_starts, 1, n)
-    delta = examples.weight * residual
-    errors = (delta * residual).sum(axis=(1, 2))
+    layers = network.layers(weights.astype(examples.inputs.dtype))
+    errors, gradients = np.zeros(len(weights)), np.zeros_like(weights)
     sums = network.layers(gradients)
-    for layer, out, below in zip(
-        layers[:0:-1], sums[:0:-1], outputs[-2::-1], strict=True
-    ):
-        out[..., :-1] = delta @ below.mT
-        out[..., -1] = delta.sum(axis=2)
-        delta = (layer[..., :-1].mT @ delta) * network.activation.slope(np, below)
-    sums[0][:] = delta @ examples.inputs.T
+    for block in examples.blocks(block_rows(network, len(weights))):
+        outputs = network.forward(layers, block.inputs)
+        residual = outputs[-1] - block.target  # (n_starts, 1, n)
+        delta = block.weight * residual
+        errors += (delta * residual).sum(axis=(1, 2))
+        for layer, out, below in zip(
+            layers[:0:-1], sums[:0:-1], outputs[-2::-1], strict=True
+        ):
+            out[..., :-1] += delta @ below.mT
+            out[..., -1] += delta.sum(axis=2)
+            incoming = layer[..., :-1].mT
+            # A product with one column is an outer product, which BLAS does slowly.
+            delta = incoming * delta if layer.shape[1] == 1 else incoming @ delta
+            delta *= network.activation.slope(np, below)
+        sums[0] += (delta.reshape(-1, block.size) @ block.inputs.T).reshape(
+            sums[0].shape
+        )
     return errors, gradients

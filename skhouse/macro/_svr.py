@@ -1,16 +1,15 @@
 """Support vector regression of an index on its drivers."""
 
-from numbers import Real
-
 import numpy as np
 from sklearn.svm import SVR
 
 from skhouse._base import Homes, Sales
-from skhouse._compat import Interval, StrOptions
-from skhouse._fitting import store_parameters
+from skhouse._fitting import AUTO, NOT_NEGATIVE, POSITIVE, store_parameters
 from skhouse._progress import Progress
-from skhouse.macro._regressor import MacroRegressor, document_macro
+from skhouse.macro._regressor import MAX_ROWS, MacroRegressor, at_most, document_macro
 from skhouse.preprocessing import TableEncoder
+
+_BLOCK_CELLS = 2**16
 
 
 @document_macro
@@ -19,7 +18,8 @@ class MacroSVRRegressor(MacroRegressor):
 
     The drivers and the index are standardised inside. Far from the drivers it has
     seen, the model returns to a constant. It keeps some training rows: its support
-    vectors.
+    vectors. The time to fit grows with the square of the rows, so of more than 10,000
+    it takes a random 10,000.
 
     Parameters
     ----------
@@ -48,9 +48,9 @@ class MacroSVRRegressor(MacroRegressor):
 
     _parameter_constraints: dict = {
         **MacroRegressor._parameter_constraints,
-        "C": [Interval(Real, 0, None, closed="neither")],
-        "gamma": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
-        "epsilon": [Interval(Real, 0, None, closed="left")],
+        "C": [POSITIVE],
+        "gamma": [AUTO, POSITIVE],
+        "epsilon": [NOT_NEGATIVE],
     }
 
     C: float
@@ -74,6 +74,7 @@ class MacroSVRRegressor(MacroRegressor):
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
+        sales = at_most(sales, MAX_ROWS, rng)
         drivers, weight, n = self._drivers(sales.homes), sales.weight, len(sales.weight)
         # R's e1071, whose results the paper's resemble, divides by n - 1.
         self._sample_factor_ = (n / max(n - 1, 1)) ** 0.5
@@ -92,4 +93,17 @@ class MacroSVRRegressor(MacroRegressor):
             progress.report(float(np.average(errors**2, weights=weight)), dict)
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
-        return self._sample_factor_ * self.svr_.predict(self._scaled_drivers(homes))
+        return self._sample_factor_ * _output(self.svr_, self._scaled_drivers(homes))
+
+
+def _output(svr: SVR, rows: np.ndarray) -> np.ndarray:
+    """Do ``svr.predict`` by matrix products, where libsvm goes pair by pair."""
+    vectors, rows = svr.support_vectors_, rows.clip(-1e100, 1e100)
+    # Their product is minus the squared distance.
+    left = np.column_stack([2 * rows, -(rows**2).sum(axis=1), np.ones(len(rows))])
+    right = np.vstack([vectors.T, np.ones(len(vectors)), -(vectors**2).sum(axis=1)])
+    right *= svr.gamma
+    step = max(64, _BLOCK_CELLS // max(len(vectors), 1))
+    kernels = (left[i : i + step] @ right for i in range(0, len(rows), step))
+    sums = [np.exp(kernel, out=kernel) @ svr.dual_coef_[0] for kernel in kernels]
+    return np.concatenate(sums) + svr.intercept_
