@@ -1,5 +1,6 @@
 """How a dense network's output answers to each column, by exact gradient."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from skhouse.preprocessing._cells import check_table, column_names
 from skhouse.preprocessing._scaling import _OVERSHOOT, _TAIL, Scaling, _compress
 from skhouse.shallow._network import Network, with_ones
 from skhouse.shallow._regressor import NetworkRegressor
+
+_BLOCK_CELLS = 2**16  # Each start has a slope for every cell.
 
 
 class _Gradient(NamedTuple):
@@ -85,7 +88,7 @@ def generalized_weights(
             np.nan,
             _weights(model, homes, kind, by_start)[..., features],
         )
-        for homes in model._read_homes(X)
+        for homes in _small_blocks(model, X)
     ]
     weights = np.concatenate(blocks, axis=1)
     rows = X.index if isinstance(X, pd.DataFrame) else None
@@ -95,6 +98,14 @@ def generalized_weights(
         return frames[0]
     starts = np.flatnonzero(getattr(model, "averaged_", [True] * len(frames)))
     return pd.concat(frames, keys=starts, names=["start"])
+
+
+def _small_blocks(model: Any, X: Any) -> Iterator[Homes]:
+    for homes in model._read_homes(X):
+        n_rows, n_features = homes.features.shape
+        step = max(1, _BLOCK_CELLS // max(n_features, 16))
+        for start in range(0, n_rows, step):
+            yield homes.take(np.arange(start, min(start + step, n_rows)))
 
 
 def _numeric_columns(model: Any) -> tuple[list[int], list[int]]:
@@ -142,20 +153,21 @@ def _macro(model: MacroDNNRegressor, homes: Homes) -> _Gradient:
     network, layers = model._network()
     inputs, starts = model._scaled_drivers(homes), np.flatnonzero(model.averaged_)
     slopes = np.zeros((len(starts), *homes.features.shape))
-    slopes[..., model._is_driver_] = np.ptp(model._target_range_) * np.array(
-        [_input_slopes(network, [x[start] for x in layers], inputs) for start in starts]
-    )
+    found = [_forth_and_back(network, [x[i] for x in layers], inputs) for i in starts]
+    outputs, driver_slopes = map(np.array, zip(*found, strict=True))
+    low, high = model._target_range_
+    slopes[..., model._is_driver_] = (high - low) * driver_slopes
     gain = np.zeros(len(model._is_driver_))
     gain[model._is_driver_] = model._gain_
-    return _Gradient(model._outputs(homes)[starts], slopes, gain)
+    return _Gradient(low + (high - low) * outputs, slopes, gain)
 
 
 def _shallow(model: NetworkRegressor, homes: Homes) -> tuple[np.ndarray, np.ndarray]:
     network = Network([*map(len, model.coefs_), 1], model._activation_)
     pairs = zip(model.coefs_, model.intercepts_, strict=True)
     layers = [np.column_stack([coef.T, bias]) for coef, bias in pairs]
-    slopes = _input_slopes(network, layers, homes.features)
-    return model._predict_model(homes)[None], slopes[None]
+    output, slopes = _forth_and_back(network, layers, homes.features)
+    return output[None], slopes[None]
 
 
 def _per_range(
@@ -173,13 +185,13 @@ def _per_range(
     return _Gradient(output, slopes * span, gain)
 
 
-def _input_slopes(
+def _forth_and_back(
     network: Network, layers: list[np.ndarray], inputs: np.ndarray
-) -> np.ndarray:
-    """Return d output / d input, in the shape of `inputs`."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the output, and d output / d input in the shape of `inputs`."""
     outputs = network.forward(layers, with_ones(inputs, float))
     deltas = network.backward(layers, outputs, np.ones(len(inputs)))
-    return deltas[0].T @ layers[0][:, :-1]
+    return outputs[-1][0], deltas[0].T @ layers[0][:, :-1]
 
 
 def _scale_slope(scaling: Scaling, values: np.ndarray) -> np.ndarray:
