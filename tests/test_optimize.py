@@ -414,3 +414,8 @@ def test_minimize_survives_a_constant_function(method, loss, fun):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         minimize(**{"func": sphere, "bounds": BOX, **arguments})
+
+
+def test_more_flips_than_fit_in_memory_are_refused():
+    with pytest.raises(ValueError, match="limit of 100,000,000 flips"):
+        GeneticAlgorithm([(0, 1)] * 1000, population_size=10**5, mutation_rate=1)

@@ -7,17 +7,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skhouse._compat import Interval
+from skhouse._docstrings import document
+from skhouse._fitting import COUNT
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
 SEARCH_CONSTRAINTS: dict[str, list] = {
     "population_size": [Interval(Integral, 2, None, closed="left")],
-    "n_generations": [Interval(Integral, 1, None, closed="left")],
+    "n_generations": [COUNT],
     "random_state": ["random_state", np.random.Generator],
 }
 
 # A search holds several float64 arrays of this many values, 0.8 GB each.
 MAX_VALUES = 10**8
+
+document_search = document(
+    bounds="""\
+bounds : array-like of shape (n_dims, 2)
+    Lowest and highest value of each dimension.""",
+    run="""\
+n_generations : int, default=30
+    Planned ask/tell rounds. Later rounds keep the last one's step sizes.
+random_state : int, RandomState, Generator or None, default=None
+    Fixes the search.""",
+)
 
 
 def _check_bounds(bounds: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

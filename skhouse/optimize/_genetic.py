@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skhouse._compat import Interval, validate_params
-from skhouse.optimize._base import SEARCH_CONSTRAINTS, Search, Seed
+from skhouse.optimize._base import (
+    MAX_VALUES,
+    SEARCH_CONSTRAINTS,
+    Search,
+    Seed,
+    document_search,
+)
 
 HUGE = 1e300  # Stands in for infinity, with room left for sums.
 
@@ -30,6 +36,7 @@ def flip_probability(fitness: np.ndarray, rate: float, length: int) -> np.ndarra
     return np.minimum(np.maximum(rate * ratio, 1 / length), 0.5)
 
 
+@document_search
 class GeneticAlgorithm(Search):
     """Binary genetic algorithm with adaptive mutation, after Sun (2019).
 
@@ -39,14 +46,10 @@ class GeneticAlgorithm(Search):
 
     Parameters
     ----------
-    bounds : array-like of shape (n_dims, 2)
-        Lowest and highest value of each dimension.
+    {bounds}
     population_size : int, default=60
         Number of individuals.
-    n_generations : int, default=30
-        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
-    random_state : int, RandomState, Generator or None, default=None
-        Fixes the search.
+    {run}
     n_bits : int, default=16
         Bits per dimension, at most 32. They give ``2**n_bits`` evenly spaced values.
     crossover_rate : float, default=0.6
@@ -95,6 +98,12 @@ class GeneticAlgorithm(Search):
         super().__init__(bounds, population_size, n_generations, random_state)
 
     def _start(self) -> np.ndarray:
+        n_bits = self.population_size * self.n_dims * self.n_bits
+        if n_bits * min(self.mutation_rate, 0.5) > MAX_VALUES:
+            raise ValueError(
+                f"mutation_rate={self.mutation_rate} on {n_bits:,} bits exceeds the "
+                f"limit of {MAX_VALUES:,} flips. Lower it, n_bits or population_size."
+            )
         self._genes: np.ndarray = self._rng.integers(
             self._all_ones,
             size=(self.population_size, self.n_dims),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skhouse._compat import Interval, validate_params
-from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed
+from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed, document_search
 from skhouse.optimize._swarm import Swarm
 
 MIN_ADULTS = 3  # A king, and two lionesses so that each has a partner.
@@ -20,6 +20,7 @@ LION_CONSTRAINTS: dict[str, list] = {
 }
 
 
+@document_search
 class LionSwarm(Swarm):
     """Lion swarm after Liu, Yang and Zhou (2018), as used by Hu (2025).
 
@@ -29,14 +30,10 @@ class LionSwarm(Swarm):
 
     Parameters
     ----------
-    bounds : array-like of shape (n_dims, 2)
-        Lowest and highest value of each dimension.
+    {bounds}
     population_size : int, default=50
         Number of lions, at least 3.
-    n_generations : int, default=30
-        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
-    random_state : int, RandomState, Generator or None, default=None
-        Fixes the search.
+    {run}
     adult_fraction : float, default=0.2
         Share of the pride, the best by rank and at least 3, that are adults.
 

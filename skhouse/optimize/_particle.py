@@ -5,26 +5,24 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._compat import Interval, validate_params
-from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed
+from skhouse._compat import validate_params
+from skhouse._fitting import POSITIVE
+from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed, document_search
 from skhouse.optimize._swarm import Swarm
 
 MAX_SPEED = 0.2  # As a share of each dimension's range.
 
 
+@document_search
 class ParticleSwarm(Swarm):
     """Global-best particle swarm with falling inertia, as used by Hu (2025).
 
     Parameters
     ----------
-    bounds : array-like of shape (n_dims, 2)
-        Lowest and highest value of each dimension.
+    {bounds}
     population_size : int, default=50
         Number of particles.
-    n_generations : int, default=30
-        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
-    random_state : int, RandomState, Generator or None, default=None
-        Fixes the search.
+    {run}
     inertia : (float, float), default=(0.9, 0.4)
         Share of its velocity that a particle keeps, at the start and the end.
     acceleration : float, default=2.0
@@ -43,7 +41,7 @@ class ParticleSwarm(Swarm):
         {
             **SEARCH_CONSTRAINTS,
             "inertia": ["array-like"],
-            "acceleration": [Interval(Real, 0, None, closed="neither")],
+            "acceleration": [POSITIVE],
         },
         prefer_skip_nested_validation=True,
     )

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skhouse._compat import validate_params
-from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed
+from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed, document_search
 from skhouse.optimize._swarm import Swarm
 
 
@@ -34,6 +34,7 @@ def spiral_move(
     return points
 
 
+@document_search
 class Seagull(Swarm):
     """Seagull search after Dhiman and Kumar (2019), with an inward spiral.
 
@@ -42,14 +43,10 @@ class Seagull(Swarm):
 
     Parameters
     ----------
-    bounds : array-like of shape (n_dims, 2)
-        Lowest and highest value of each dimension.
+    {bounds}
     population_size : int, default=50
         Number of gulls.
-    n_generations : int, default=30
-        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
-    random_state : int, RandomState, Generator or None, default=None
-        Fixes the search.
+    {run}
 
     Examples
     --------

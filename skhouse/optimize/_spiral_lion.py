@@ -1,12 +1,11 @@
 """Spiral lion swarm."""
 
-from numbers import Real
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._compat import Interval, validate_params
-from skhouse.optimize._base import Seed
+from skhouse._compat import validate_params
+from skhouse._fitting import NOT_NEGATIVE
+from skhouse.optimize._base import Seed, document_search
 from skhouse.optimize._lion import LION_CONSTRAINTS, LionSwarm
 from skhouse.optimize._seagull import spiral_move
 
@@ -14,6 +13,7 @@ SPIRAL_SHARE = 0.5
 SUPERVISION_INTERVAL = 10
 
 
+@document_search
 class SpiralLionSwarm(LionSwarm):
     """Lion swarm with the seagull's spiral and restarts against stagnation.
 
@@ -23,14 +23,10 @@ class SpiralLionSwarm(LionSwarm):
 
     Parameters
     ----------
-    bounds : array-like of shape (n_dims, 2)
-        Lowest and highest value of each dimension.
+    {bounds}
     population_size : int, default=50
         Number of lions, at least 3.
-    n_generations : int, default=30
-        Planned ask/tell rounds. Later rounds keep the last one's step sizes.
-    random_state : int, RandomState, Generator or None, default=None
-        Fixes the search.
+    {run}
     adult_fraction : float, default=0.2
         Share of the pride, the best by rank and at least 3, that are adults.
     supervision_threshold : float, default=0.1
@@ -49,7 +45,7 @@ class SpiralLionSwarm(LionSwarm):
     @validate_params(
         {
             **LION_CONSTRAINTS,
-            "supervision_threshold": [Interval(Real, 0, None, closed="left")],
+            "supervision_threshold": [NOT_NEGATIVE],
         },
         prefer_skip_nested_validation=True,
     )
