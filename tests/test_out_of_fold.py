@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, RepeatedKFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 
 from skhouse.model_selection import SaleDateSplit, out_of_fold
@@ -79,3 +79,13 @@ def test_groups_keep_a_parcels_other_sale_out_of_training():
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
         out_of_fold(Appraiser(), DATED, **{"y": PRICES, "cv": 3} | options)
+
+
+def test_text_groups_give_the_folds_of_group_k_fold():
+    parcels = pd.Series([f"lot {i % 23}" for i in range(60)])
+    X, y = np.zeros((60, 1)), np.arange(60.0) ** 2
+    cv = GroupKFold(5, shuffle=True, random_state=0)
+    expected = cross_val_predict(DummyRegressor(), X, y, groups=parcels, cv=cv)
+    assert_allclose(out_of_fold(DummyRegressor(), X, y, groups=parcels), expected)
+    with pytest.raises(ValueError, match="groups is missing for 1 sales"):
+        out_of_fold(DummyRegressor(), X, y, groups=parcels.shift())

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold, check_cv
-from sklearn.utils import indexable
+from sklearn.utils import column_or_1d, indexable
 
 from skhouse._compat import check_method_params
 from skhouse.metrics._inputs import check_aligned
@@ -45,13 +46,17 @@ def draw_folds(cv: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
         cv = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=0)
     elif cv is None:
         return draw_folds(5, X, y, groups)
+    if isinstance(cv, GroupKFold) and groups is not None:
+        groups = _numbered(groups)
     positions = np.arange(len(y))
     folds = []
     for number, sides in enumerate(check_cv(cv).split(X, y, groups)):
         if not all(len(side) for side in sides):
             raise ValueError(f"Fold {number} of cv has no training or no test rows.")
         fold = Fold(*(positions[np.asarray(side)] for side in sides))
-        if shared := np.isin(fold.test, fold.train).sum():
+        is_trained = np.full(len(y), False)
+        is_trained[fold.train] = True
+        if shared := np.count_nonzero(is_trained[fold.test]):
             raise ValueError(
                 f"Fold {number} of cv trains on {shared} of its test rows."
             )
@@ -59,6 +64,17 @@ def draw_folds(cv: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
     if not folds:
         raise ValueError("cv gave no folds. A generator can be used only once.")
     return folds
+
+
+def _numbered(groups: Any) -> np.ndarray:
+    """Number the groups in order; `GroupKFold` would compare text pair by pair."""
+    codes, _ = pd.factorize(column_or_1d(groups, input_name="groups"), sort=True)
+    if (missing := np.flatnonzero(codes < 0)).size:
+        raise ValueError(
+            f"groups is missing for {missing.size} sales (first at position "
+            f"{missing[0]}). Give each of them a label of its own."
+        )
+    return codes
 
 
 def run_fold(
