@@ -118,7 +118,7 @@ def test_blocks_stay_whole_and_every_sale_is_tested_once():
 
 @pytest.mark.parametrize("longitude", [25, 179.95])
 def test_the_buffer_is_in_kilometres(longitude):
-    spots = np.random.default_rng(0).uniform(0, 0.1, (300, 2)) + np.array(
+    spots = np.random.default_rng(0).uniform(0, 0.1, (1500, 2)) + np.array(
         [60, longitude]
     )
     spots[:, 1] = (spots[:, 1] + 180) % 360 - 180

@@ -1,7 +1,7 @@
 """Test on parts of the map that the model has not seen."""
 
 from collections.abc import Iterator
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.spatial import KDTree
 from sklearn.model_selection import BaseCrossValidator, GroupKFold
 
-from skhouse._compat import Interval, StrOptions, validate_params
-from skhouse._fitting import store_parameters
+from skhouse._compat import Interval, validate_params
+from skhouse._fitting import AUTO, NOT_NEGATIVE, POSITIVE, store_parameters
 from skhouse.model_selection._columns import places, usable_rows
 
 _EARTH_RADIUS_KM = 6371.0088
@@ -48,9 +48,9 @@ class SpatialBlockSplit(BaseCrossValidator):
     @validate_params(
         {
             "n_splits": [Interval(Integral, 2, None, closed="left")],
-            "coordinates": [StrOptions({"auto"}), tuple, list],
-            "block_size": [Interval(Real, 0, None, closed="neither"), None],
-            "buffer": [Interval(Real, 0, None, closed="left")],
+            "coordinates": [AUTO, tuple, list],
+            "block_size": [POSITIVE, None],
+            "buffer": [NOT_NEGATIVE],
             "projected": ["boolean"],
         },
         prefer_skip_nested_validation=True,
@@ -75,18 +75,17 @@ class SpatialBlockSplit(BaseCrossValidator):
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the positions of the training and test rows."""
         given = places(X, self.coordinates)
-        rows = usable_rows(~np.isnan(given).any(axis=1), "both coordinates")
-        given = given[rows]
-        flat, solid = (given, given) if self.projected else _in_kilometres(given)
-        for train, test in GroupKFold(self.n_splits).split(
-            flat, None, self._blocks(flat)
-        ):
+        rows = usable_rows(~np.isnan(given[:, 0] + given[:, 1]), "both coordinates")
+        given = given.T.take(rows, axis=1)
+        flat = given if self.projected else _on_map(given)
+        flat = flat - flat.min(axis=1, keepdims=True)
+        blocks = self._blocks(flat)
+        if self.buffer:
+            solid = given.T if self.projected else _in_space(given)
+            surroundings = _Surroundings(flat, solid, self.buffer)
+        for train, test in GroupKFold(self.n_splits).split(blocks, None, blocks):
             if self.buffer:
-                # Flats share a spot, and a tree cannot divide equal points.
-                tree = KDTree(pd.DataFrame(solid[test]).drop_duplicates())
-                reach = np.nextafter(self.buffer, np.inf)
-                distance, _ = tree.query(solid[train], distance_upper_bound=reach)
-                train = train[np.isinf(distance)]
+                train = train[surroundings.are_clear_of(test)[train]]
             if not train.size:
                 raise ValueError(
                     f"buffer={self.buffer} leaves a fold no sales to train on. Lower "
@@ -95,9 +94,8 @@ class SpatialBlockSplit(BaseCrossValidator):
             yield rows[train], rows[test]
 
     def _blocks(self, flat: np.ndarray) -> np.ndarray:
-        spots = (flat - flat.min(axis=0)) @ [1, 1j]
-        side = self.block_size or _default_side(spots, _BLOCKS_PER_FOLD * self.n_splits)
-        distinct, blocks = np.unique(_cells(spots, side), return_inverse=True)
+        side = self.block_size or _default_side(flat, _BLOCKS_PER_FOLD * self.n_splits)
+        blocks, distinct = pd.factorize(_cells(flat, side), sort=True)
         if len(distinct) < self.n_splits:
             advice = "block_size or n_splits" if self.block_size else "n_splits"
             raise ValueError(
@@ -107,40 +105,77 @@ class SpatialBlockSplit(BaseCrossValidator):
         return blocks
 
 
-def _in_kilometres(degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return places on a local map, for blocks, and in space, for distances."""
-    if (np.abs(degrees) > [90, 360]).any():
+class _Surroundings:
+    """Tells which sales lie beyond a buffer, asking once for a patch of close ones."""
+
+    def __init__(self, flat: np.ndarray, solid: np.ndarray, buffer: float) -> None:
+        # Flats share a spot, and a tree cannot divide equal points.
+        self._spot, sales = _distinct(flat[0] + 1j * flat[1])
+        self._spots, self._buffer = solid[sales], buffer
+        self._patch, probes = _distinct(_cells(flat[:, sales], buffer / 4))
+        self._probes = self._spots[probes]
+        offset = np.linalg.norm(self._spots - self._probes[self._patch], axis=1)
+        self._doubt = offset + 1e-6 * buffer
+
+    def are_clear_of(self, sales: np.ndarray) -> np.ndarray:
+        is_taken = np.bincount(self._spot[sales], minlength=len(self._spots)) > 0
+        tree = KDTree(self._spots[is_taken], 64, balanced_tree=False)
+        reach = self._buffer + 2 * self._doubt.max()
+        distance = tree.query(self._probes, distance_upper_bound=reach)[0][self._patch]
+        # A spot's own distance is its probe's, give or take the way between them.
+        unsure = np.abs(distance - self._buffer) <= self._doubt
+        distance[unsure] = tree.query(self._spots[unsure])[0]
+        return (distance > self._buffer)[self._spot]
+
+
+def _on_map(degrees: np.ndarray) -> np.ndarray:
+    """Return kilometres east and north on a local map, of shape (2, n_sales)."""
+    if ((reach := np.abs(degrees).max(axis=1)) > [90, 360]).any():
         raise ValueError(
             "The coordinates are not latitude and longitude, in that order: they reach "
-            f"{np.abs(degrees).max(axis=0).tolist()}. For a plane, pass projected=True."
+            f"{reach.tolist()}. For a plane, pass projected=True."
         )
-    north, east = np.radians(degrees).T
-    middle = np.quantile(east, 0.5, method="lower")
-    east = (east - middle + np.pi) % (2 * np.pi) - np.pi  # Joins the date line's sides.
-    flat = np.column_stack([east * np.cos(north), north])
-    solid = np.column_stack(
-        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    )
-    return _EARTH_RADIUS_KM * flat, _EARTH_RADIUS_KM * solid
+    north, east = np.radians(degrees)
+    east -= np.quantile(east, 0.5, method="lower")
+    east -= 2 * np.pi * np.rint(east / (2 * np.pi))  # Joins the date line's sides.
+    return _EARTH_RADIUS_KM * np.array([east * np.cos(north), north])
 
 
-def _cells(spots: np.ndarray, side: float) -> np.ndarray:
-    return np.floor(spots.real / side) + 1j * np.floor(spots.imag / side)
+def _in_space(degrees: np.ndarray) -> np.ndarray:
+    """Return points whose distances are in kilometres, of shape (n_sales, 3)."""
+    north, east = np.radians(degrees)
+    ring = np.cos(north)
+    axes = [ring * np.cos(east), ring * np.sin(east), np.sin(north)]
+    return _EARTH_RADIUS_KM * np.column_stack(axes)
 
 
-def _default_side(spots: np.ndarray, n_blocks: int) -> float:
+def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct keys, and return a position of each."""
+    codes, distinct = pd.factorize(keys)
+    positions = np.empty(len(distinct), dtype=np.intp)
+    positions[codes] = np.arange(len(codes))
+    return codes, positions
+
+
+def _cells(flat: np.ndarray, side: float) -> np.ndarray:
+    across, up = np.floor(flat / side)
+    return across * (up.max() + 1) + up
+
+
+def _default_side(flat: np.ndarray, n_blocks: int) -> float:
     """Shrink the blocks until they count as `n_blocks` of equal numbers of sales.
 
     Counting so, a few far or mistyped places cannot leave the town in one block.
     """
-    spots, counts = np.unique(spots, return_counts=True)
+    spot, sales = _distinct(flat[0] + 1j * flat[1])
+    spots, counts = flat.take(sales, axis=1), np.bincount(spot)
     # A few towers may hold most sales; then half of what they allow must do.
     needed = min(n_blocks, max(_effective_number(counts) / 2, 1))
-    side = float(np.abs(spots).max()) or 1.0
+    side = float(np.sqrt((spots**2).sum(axis=0).max())) or 1.0
     for _ in range(200):
         codes, cells = pd.factorize(_cells(spots, side))
         is_even = _effective_number(np.bincount(codes, counts)) >= needed
-        if is_even and len(cells) >= min(n_blocks // _BLOCKS_PER_FOLD, len(spots)):
+        if is_even and len(cells) >= min(n_blocks // _BLOCKS_PER_FOLD, len(counts)):
             break
         side *= 0.8
     return side
