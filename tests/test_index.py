@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 from skhouse.datasets import make_sales
 from skhouse.index import HedonicIndex, RepeatSalesIndex
+from skhouse.preprocessing import TableEncoder
 
 
 @pytest.fixture(params=[HedonicIndex, RepeatSalesIndex])
@@ -311,7 +312,7 @@ def test_bad_input_names_its_cause(Index):
         Index().adjust(1, "2016-01")
     with pytest.raises(ValueError, match="1 of the 300 prices are zero"):
         Index().fit(X, y.mask(y.index == 3, 0))
-    with pytest.raises(ValueError, match="needs the sale date"):
+    with pytest.raises(ValueError, match="plainly the sale date"):
         Index().fit(X.drop(columns="date"), y)
     with pytest.raises(ValueError, match="'date' has no date"):
         Index(date="date").fit(X.assign(date=pd.NaT), y)
@@ -361,3 +362,23 @@ def test_an_assessed_value_is_not_taken_for_the_price():
     worth = y / truth[X["date"].dt.to_period("M")].to_numpy()
     index = HedonicIndex().fit(X.assign(value=worth), y)
     assert miss(index.index_, truth).max() < 0.01
+
+
+def test_another_date_that_reads_both_ways_is_no_obstacle():
+    sales = pd.DataFrame(
+        {"parcel": 1, "sold": ["2020-01-20", "2020-02-20"], "listed": "03/04/2019"}
+    )
+    assert_allclose(RepeatSalesIndex().fit(sales, [200, 220]).index_, [100, 110])
+
+
+def test_the_encoder_settles_the_decimal_mark_of_the_prices():
+    sales = pd.DataFrame({"sold": ["2020-01-20", "2020-02-20"], "rooms": 3})
+    index = HedonicIndex(encoder=TableEncoder(decimal=","))
+    assert_allclose(index.fit(sales, ["200.000", "220.000"]).index_, [100, 110])
+
+
+def test_too_many_areas_are_refused_before_anything_is_fitted():
+    X, y = make_sales(8000, return_X_y=True, random_state=0)
+    with pytest.raises(ValueError, match=r"8,000 areas, .* at most 6,944"):
+        # No parcel sold twice, which the fit would be the first to notice.
+        RepeatSalesIndex(by="parcel").fit(X.assign(parcel=X.index), y)

@@ -281,3 +281,11 @@ def test_importing_loads_neither_torch_nor_optuna():
         "assert not {'torch', 'optuna'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_search_too_large_to_list_is_refused():
+    X, y = np.eye(10), np.arange(10)
+    with pytest.raises(ValueError, match="'n_iter'"):
+        NarrowingSearchCV(Ridge(), {"alpha": [1]}, n_iter=10**10).fit(X, y)
+    with pytest.raises(ValueError, match="over 10,000,000 values"):
+        NarrowingSearchCV(Ridge(), {"alpha": range(0, 10**12, 2)}).fit(X, y)

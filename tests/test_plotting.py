@@ -149,7 +149,7 @@ def test_a_map_asks_for_coordinates():
     X = pd.DataFrame({"n": [6e6, 6.1e6, 6.2e6], "e": [1e5, 2e5, 3e5]})
     with pytest.raises(ValueError, match="A map needs X"):
         ValuationDisplay.from_predictions(PRICE, ESTIMATE, kind="map")
-    with pytest.raises(ValueError, match=r"from_predictions\(coordinates="):
+    with pytest.raises(ValueError, match=r"as in coordinates="):
         ValuationDisplay.from_predictions(PRICE, ESTIMATE, kind="map", X=X)
     with pytest.raises(ValueError, match="'kind' parameter"):
         ValuationDisplay.from_predictions(PRICE, ESTIMATE, kind="chart")

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from skhouse._compat import HasMethods, Interval, validate_params
+from skhouse._fitting import COUNT
 from skhouse.index._forecaster import CONFIDENCE, HORIZON
 from skhouse.index._series import read_history
 from skhouse.preprocessing._cells import check_table
@@ -23,7 +24,7 @@ from skhouse.preprocessing._rows import take_rows
             Interval(Integral, 2, None, closed="left"),
             Interval(Real, 0, 1, closed="neither"),
         ],
-        "step": [Interval(Integral, 1, None, closed="left")],
+        "step": [COUNT],
         "confidence": [CONFIDENCE, None],
         "n_jobs": [Integral, None],
     },

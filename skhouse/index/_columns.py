@@ -5,10 +5,13 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skhouse.preprocessing._cells import (
     Cells,
     as_labels,
+    check_table,
+    column_names,
     column_position,
     is_frame,
     split_columns,
@@ -17,9 +20,17 @@ from skhouse.preprocessing._names import choose_sale_date
 from skhouse.preprocessing._numbers import is_nothing
 from skhouse.preprocessing._reading import Reading, learn_reading
 
+_CONVERSION = "pandas.to_datetime(..., "
+
 
 def named_columns(X: Any, names: list[str]) -> dict[str, Cells]:
     return dict(zip(names, split_columns(X), strict=True))
+
+
+def table_columns(X: Any) -> dict[str, Cells]:
+    """Check a table, and return its columns by name."""
+    record = BaseEstimator()  # `check_table` notes the names on an estimator.
+    return named_columns(check_table(record, X, reset=True), column_names(record))
 
 
 def pick(columns: dict[str, Cells], column: Any, parameter: str) -> tuple[str, Cells]:
@@ -36,28 +47,44 @@ def as_cells(values: Any) -> Cells:
     return split_columns(pd.Series(values).to_frame())[0]
 
 
+def infer_reading(name: str, cells: Cells) -> Reading:
+    """Return a column's kind, without a category's levels or a date's order settled."""
+    return learn_reading(name, cells, None, dayfirst=True, with_levels=False)
+
+
 def find_date(
     columns: dict[str, Cells], date: Any, dayfirst: bool | None = None
 ) -> Reading | None:
     """Return how to read the column that a `date` parameter means, if there is one."""
     if date == "auto":
-        kinds = {
-            name: _learn(name, cells, None, dayfirst)["kind"]
-            for name, cells in columns.items()
-        }
-        date = choose_sale_date(date, kinds)
-    if date is None:
-        return None
-    return _learn(*pick(columns, date, "date"), "date", dayfirst)
+        date = choose_sale_date(date, _kinds(columns))
+    return None if date is None else require_date(columns, date, dayfirst)
 
 
-def _learn(name: str, cells: Cells, kind: str | None, dayfirst: bool | None) -> Reading:
+def require_date(
+    columns: dict[str, Cells], date: Any, dayfirst: bool | None, call: str = _CONVERSION
+) -> Reading:
+    """Return how to read the sale date; an error tells to pass `dayfirst` to `call`."""
+    if date == "auto":
+        kinds = _kinds(columns)
+        try:
+            date = choose_sale_date(date, kinds)
+        except ValueError:  # Its advice, to do without a date, does not hold here.
+            date = None
+        if date is None:
+            dates = [name for name, kind in kinds.items() if kind == "date"]
+            raise ValueError(
+                f"No column of X is plainly the sale date; its date columns are {dates}"
+                ". Name it, as in date='sold'."
+            )
     try:
-        return learn_reading(name, cells, kind, dayfirst)
-    except ValueError as error:  # Not every caller takes an encoder.
-        raise ValueError(
-            str(error).replace("TableEncoder(", "pandas.to_datetime(..., ")
-        ) from None
+        return learn_reading(*pick(columns, date, "date"), "date", dayfirst)
+    except ValueError as error:
+        raise ValueError(str(error).replace("TableEncoder(", call)) from None
+
+
+def _kinds(columns: dict[str, Cells]) -> dict[str, str]:
+    return {name: infer_reading(name, cells)["kind"] for name, cells in columns.items()}
 
 
 def months_of(days: np.ndarray) -> np.ndarray:

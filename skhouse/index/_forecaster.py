@@ -11,19 +11,19 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._compat import HasMethods, Interval, validate_params
-from skhouse._fitting import fit_method, store_parameters
+from skhouse._fitting import COUNT_OR_ZERO, fit_method, store_parameters
 from skhouse.index._autoregression import (
     Autoregression,
     fit_autoregression,
     regressed_growth,
 )
+from skhouse.index._columns import table_columns
 from skhouse.index._series import (
+    by_period,
     date_index,
     periods_of,
     read_drivers,
     read_history,
-    spread,
-    table_columns,
 )
 from skhouse.index._smoothing import Smoothing, fit_smoothing, smoothed_growth
 from skhouse.preprocessing._cells import check_table
@@ -78,7 +78,7 @@ class IndexForecaster(BaseEstimator):
     _parameter_constraints: dict = {
         "regressor": [HasMethods(["fit", "predict"]), None],
         "date": [str, Integral, None],
-        "publication_lag": [Interval(Integral, 0, None, closed="left"), dict],
+        "publication_lag": [COUNT_OR_ZERO, dict],
     }
 
     regressor: Any
@@ -255,7 +255,7 @@ class IndexForecaster(BaseEstimator):
             )
         scenario = np.full((horizon, len(self.drivers_)), np.nan)
         for name, values in drivers.items():
-            scenario[:, self.drivers_.index(name)] = spread(
+            scenario[:, self.drivers_.index(name)] = by_period(
                 periods - n, values, horizon
             )
         return scenario

@@ -10,8 +10,8 @@ from skhouse._fitting import store_parameters
 from skhouse._trend import quality_slopes
 from skhouse.index._columns import months_of, with_column
 from skhouse.index._docstrings import document_index
-from skhouse.index._levels import Design, estimate_levels, screen
-from skhouse.index._price_index import Observations, PriceIndex, Table
+from skhouse.index._levels import Design, Observations, estimate_levels, screen
+from skhouse.index._price_index import PriceIndex, Table
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._names import names_money
 from skhouse.preprocessing._prices import plausible_sales
@@ -68,8 +68,8 @@ class HedonicIndex(PriceIndex):
     ) -> None:
         store_parameters(locals())
 
-    def _dayfirst(self) -> bool | None:
-        return None if self.encoder is None else self.encoder.dayfirst
+    def _encoder(self) -> TableEncoder:
+        return TableEncoder() if self.encoder is None else clone(self.encoder)
 
     def _observe(self, table: Table) -> Observations:
         sales = np.flatnonzero(table.dated)
@@ -92,7 +92,7 @@ class HedonicIndex(PriceIndex):
 
     def _describe_homes(self, table: Table) -> np.ndarray:
         """Return the scaled features of the dated sales."""
-        encoder = TableEncoder() if self.encoder is None else clone(self.encoder)
+        encoder = self._encoder()
         position = list(table.columns).index(self.date_)
         X = with_column(table.X, position, table.days)
         encoder.kinds = (encoder.kinds or {}) | {position: "number"}

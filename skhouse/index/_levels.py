@@ -95,6 +95,15 @@ class Estimate(NamedTuple):
     noise: float  # The variance of an observation of weight 1.
 
 
+class Observations(NamedTuple):
+    """The sales, or pairs of sales, behind an index."""
+
+    design: Design
+    y: np.ndarray  # Log price less quality, or a pair's log ratio.
+    sales: np.ndarray  # Their rows in the table: (1 or 2, n), the later sale last.
+    estimate: Estimate
+
+
 class PlainFit:
     """Least squares with no smoothing, in each group of periods that sales link."""
 
@@ -119,9 +128,16 @@ class PlainFit:
         return Smoothed(levels, factor)
 
 
-def inverse(factor: np.ndarray) -> np.ndarray:
-    identity = np.eye(factor.shape[1], order="F")
+def inverse(factor: np.ndarray, n_runs: int = 1) -> np.ndarray:
+    """Invert a factored matrix; of several unlinked runs, stack each one's inverse."""
+    identity = np.tile(np.eye(factor.shape[1] // n_runs), n_runs).T
     return cho_solve_banded((factor, False), identity, check_finite=False)
+
+
+def variance_from(base: int, covariance: np.ndarray) -> np.ndarray:
+    """Return the variance of each level less the base period's, for each matrix."""
+    own = covariance.diagonal(axis1=-2, axis2=-1)
+    return np.maximum(own + own[..., [base]] - 2 * covariance[..., base, :], 0)
 
 
 def sandwich(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What the two indices share: periods, areas, the fitted series and `adjust`."""
 
 from abc import ABCMeta, abstractmethod
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,27 +9,28 @@ import pandas as pd
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, check_scalar
+from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import StrOptions
+from skhouse._compat import StrOptions, validate_params
 from skhouse._fitting import fit_method
 from skhouse._trend import DAMPING, without_stray_dates
+from skhouse.index._areas import fit_departures, read_areas
 from skhouse.index._columns import (
     as_cells,
-    find_date,
     months_of,
     named_columns,
     pick,
-    read_codes,
+    require_date,
 )
-from skhouse.index._levels import Design, Estimate, inverse, screen
+from skhouse.index._forecaster import CONFIDENCE
+from skhouse.index._levels import Observations, variance_from
+from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import Cells, as_labels, check_table, column_names
 from skhouse.preprocessing._prices import check_prices
 from skhouse.preprocessing._reading import learn_reading, read_column, read_prices
 
 _MONTHS = {"M": 1, "Q": 3, "Y": 12}
 _MAX_PERIODS = 1800
-_MAX_AREA_CELLS = 10**8
 
 
 class Table(NamedTuple):
@@ -40,15 +41,6 @@ class Table(NamedTuple):
     prices: np.ndarray
     days: np.ndarray
     dated: np.ndarray
-
-
-class Observations(NamedTuple):
-    """The sales, or pairs of sales, behind an index."""
-
-    design: Design
-    y: np.ndarray  # Log price less quality, or a pair's log ratio.
-    sales: np.ndarray  # Their rows in the table: (1 or 2, n), the later sale last.
-    estimate: Estimate
 
 
 class PriceIndex(BaseEstimator, metaclass=ABCMeta):
@@ -75,8 +67,8 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
     def _is_robust(self) -> bool:
         return True
 
-    def _dayfirst(self) -> bool | None:
-        return None
+    def _encoder(self) -> TableEncoder:
+        return TableEncoder()
 
     @fit_method
     def fit(self, X: Any, y: Any) -> Self:
@@ -95,16 +87,21 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
         """
         table = self._read_table(check_table(self, X, reset=True), y)
         self._base_ = 0 if self.base is None else self._place(self.base, "base")[0]
+        area = np.zeros(len(table.days), dtype=np.intp)
+        self._areas_: list[Any] | None = None
+        if self.by is not None:
+            self._by_, cells = pick(table.columns, self.by, "by")
+            area, self._areas_ = read_areas(self._by_, cells, self._n_periods_)
         seen = self._observe(table)
         levels, covariance, weight, noise = seen.estimate
         self._market_ = levels - levels[self._base_]
         self._levels_ = self._market_[:, None]
-        variance = self._from_base(covariance)[:, None]
-        area = np.zeros(len(table.days), dtype=np.intp)
-        self._areas_: list[Any] | None = None
+        variance = variance_from(self._base_, covariance)[:, None]
         if self.by is not None:
-            area = self._read_areas(table)
-            departure, own_variance, weight = self._fit_areas(seen, area)
+            damping = DAMPING ** _MONTHS[self.freq]
+            departure, own_variance, weight = fit_departures(
+                seen, area, self._base_, damping, robust=self._is_robust()
+            )
             self._levels_, variance = self._levels_ + departure, variance + own_variance
         self._errors_ = np.sqrt(noise * variance)
         self._errors_[self._base_] = 0
@@ -167,17 +164,10 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
     def market_index_(self) -> pd.Series:
         return pd.Series(100 * np.exp(self._market_), self._periods(), name="index")
 
+    @validate_params({"confidence": [CONFIDENCE]}, prefer_skip_nested_validation=True)
     def interval(self, confidence: float = 0.95) -> pd.DataFrame:
         """Return the `lower` and `upper` bounds of `index_`; with `by`, per area."""
         check_is_fitted(self)
-        check_scalar(
-            confidence,
-            "confidence",
-            Real,
-            min_val=0,
-            max_val=1,
-            include_boundaries="neither",
-        )
         reach = np.exp(ndtri(0.5 + confidence / 2) * self.standard_error_)
         bounds = {"lower": self.index_ / reach, "upper": self.index_ * reach}
         return pd.concat(bounds, axis=1)
@@ -189,7 +179,7 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
         return tags
 
     def _read_table(self, X: Any, y: Any) -> Table:
-        prices = check_prices(y, len(X))
+        prices = check_prices(y, len(X), self._encoder().decimal)
         if (unpriced := np.flatnonzero(prices <= 0)).size:
             raise ValueError(
                 f"{unpriced.size} of the {len(prices)} prices are zero or negative "
@@ -197,12 +187,7 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
                 "that are not sales."
             )
         columns = named_columns(X, column_names(self))
-        reading = find_date(columns, self.date, self._dayfirst())
-        if reading is None:
-            raise ValueError(
-                f"An index needs the sale date, but none of {list(columns)} holds "
-                "dates. Name its column with date=."
-            )
+        reading = require_date(columns, self.date, self._encoder().dayfirst)
         self._reading_, self.date_ = reading, reading["name"]
         days = read_column(reading, columns[self.date_])
         if len(days) >= 20:  # Among fewer sales, none can be called a stray.
@@ -243,45 +228,6 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
                 f"index runs from {periods[0]} to {periods[-1]}."
             )
         return places
-
-    def _from_base(self, covariance: np.ndarray) -> np.ndarray:
-        """Return the variance of each level less the base period's."""
-        own, base = covariance.diagonal(), self._base_
-        return np.maximum(own + own[base] - 2 * covariance[base], 0)
-
-    def _read_areas(self, table: Table) -> np.ndarray:
-        name, cells = pick(table.columns, self.by, "by")
-        codes, labels = read_codes(cells)
-        if not len(labels):
-            raise ValueError(f"Column {name!r} names no area.")
-        if len(labels) * self._n_periods_**2 > _MAX_AREA_CELLS:
-            raise ValueError(
-                f"Column {name!r} has {len(labels):,} areas, but over these periods an "
-                f"index takes at most {_MAX_AREA_CELLS // self._n_periods_**2:,}. "
-                "Use larger areas or a longer freq."
-            )
-        order = np.argsort(labels)
-        self._by_, self._areas_ = name, np.asarray(labels)[order].tolist()
-        return np.append(np.argsort(order), -1)[codes]
-
-    def _fit_areas(
-        self, seen: Observations, area: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each area's departure from the market, its variance, and weights."""
-        n_areas, area = area.max() + 1, area[seen.sales[-1]]
-        placed = area >= 0
-        design = seen.design.take(placed).by_area(area[placed], n_areas)
-        y = (seen.y - seen.design.apply(seen.estimate.levels))[placed]
-        damping = DAMPING ** _MONTHS[self.freq]
-        weight = seen.estimate.weight.copy()
-        if self._is_robust() and placed.any():
-            # Judged against the market, a booming area's sales would look like errors.
-            start = np.maximum(weight[placed], 0.01)
-            weight[placed] = screen(design, lambda _: y, start, damping)
-        levels, factor = design.smooth(y, weight[placed], damping)
-        levels = levels.reshape(n_areas, -1).T
-        variance = [self._from_base(inverse(f)) for f in np.hsplit(factor, n_areas)]
-        return levels - levels[self._base_], np.transpose(variance), weight
 
     def _count_sales(
         self, table: Table, sales: np.ndarray, weight: np.ndarray, area: np.ndarray

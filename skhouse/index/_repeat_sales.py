@@ -12,12 +12,13 @@ from skhouse.index._docstrings import document_index
 from skhouse.index._levels import (
     Design,
     Estimate,
+    Observations,
     PlainFit,
     estimate_levels,
     sandwich,
     screen,
 )
-from skhouse.index._price_index import Observations, PriceIndex, Table
+from skhouse.index._price_index import PriceIndex, Table
 
 
 @document_index

@@ -4,16 +4,15 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 
 from skhouse.index._columns import (
     as_cells,
     find_date,
     first_days,
     months_of,
-    named_columns,
+    table_columns,
 )
-from skhouse.preprocessing._cells import Cells, check_table, column_names, split_columns
+from skhouse.preprocessing._cells import Cells, split_columns
 from skhouse.preprocessing._reading import Reading, read_column
 
 _PERIODS = {1: "months", 3: "quarters", 6: "half-years", 12: "years"}
@@ -73,7 +72,7 @@ def read_history(X: Any, y: Any, date: Any) -> History:
         )
     calendar = _learn_calendar(dates)
     y_periods = periods_of(calendar, dates, "y")
-    values = spread(y_periods, values, len(values))
+    values = by_period(y_periods, values, len(values))
     for is_bad, cause in (np.isnan(values), "missing"), (values <= 0, "not positive"):
         if is_bad.any():
             raise ValueError(
@@ -81,14 +80,10 @@ def read_history(X: Any, y: Any, date: Any) -> History:
                 f"{_name(calendar, is_bad.argmax())}. It must hold an index's levels."
             )
     x_periods = periods_of(calendar, x_dates, "X") if x_dates else y_periods
-    drivers = {name: spread(x_periods, x, len(values)) for name, x in drivers.items()}
+    drivers = {
+        name: by_period(x_periods, x, len(values)) for name, x in drivers.items()
+    }
     return History(calendar, values, drivers, y_periods, x_periods)
-
-
-def table_columns(X: Any) -> dict[str, Cells]:
-    """Check a table, and return its columns by name."""
-    record = BaseEstimator()
-    return named_columns(check_table(record, X, reset=True), column_names(record))
 
 
 def read_drivers(
@@ -122,7 +117,7 @@ def periods_of(calendar: Calendar, dates: Dates, name: str) -> np.ndarray:
     return periods
 
 
-def spread(periods: np.ndarray, values: np.ndarray, n_periods: int) -> np.ndarray:
+def by_period(periods: np.ndarray, values: np.ndarray, n_periods: int) -> np.ndarray:
     """Lay values out by period, with NaN for none; other periods are dropped."""
     laid, inside = np.full(n_periods, np.nan), (periods >= 0) & (periods < n_periods)
     laid[periods[inside]] = values[inside]

@@ -9,8 +9,11 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from skhouse._compat import Interval, validate_params
-from skhouse._fitting import store_parameters
-from skhouse.model_selection._columns import sale_days, usable_rows
+from skhouse._fitting import COUNT, NOT_NEGATIVE, store_parameters
+from skhouse._trend import without_stray_dates
+from skhouse.index._columns import require_date, table_columns
+from skhouse.model_selection._columns import usable_rows
+from skhouse.preprocessing._reading import read_column
 
 
 class SaleDateSplit(BaseCrossValidator):
@@ -48,10 +51,10 @@ class SaleDateSplit(BaseCrossValidator):
 
     @validate_params(
         {
-            "n_splits": [Interval(Integral, 1, None, closed="left")],
+            "n_splits": [COUNT],
             "date": [str, Integral],
             "test_size": [Interval(Real, 0, 1, closed="neither"), None],
-            "gap": [Interval(Real, 0, None, closed="left"), timedelta],
+            "gap": [NOT_NEGATIVE, timedelta],
             "dayfirst": ["boolean", None],
         },
         prefer_skip_nested_validation=True,
@@ -82,7 +85,9 @@ class SaleDateSplit(BaseCrossValidator):
         self, X: Any, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the positions of the training and test rows, earliest period first."""
-        days = sale_days(X, self.date, self.dayfirst)
+        columns = table_columns(X)
+        reading = require_date(columns, self.date, self.dayfirst, "SaleDateSplit(")
+        days = without_stray_dates(read_column(reading, columns[reading["name"]]))
         rows = usable_rows(~np.isnan(days), "a plausible date")
         days = days[rows]
         starts = self._period_starts(days)
@@ -94,7 +99,11 @@ class SaleDateSplit(BaseCrossValidator):
             )
         for start, end in zip(starts, [*starts[1:], np.inf], strict=True):
             is_earlier = days < start - self._gap_days()
-            yield rows[is_earlier], rows[(days >= start) & (days < end)]
+            # On masks with no pattern, `compress` is several times quicker than [].
+            yield (
+                rows.compress(is_earlier),
+                rows.compress((days >= start) & (days < end)),
+            )
 
     def _gap_days(self) -> float:
         return self.gap / timedelta(1) if isinstance(self.gap, timedelta) else self.gap

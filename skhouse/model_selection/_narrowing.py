@@ -10,10 +10,9 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state, get_tags
 
 from skhouse._compat import BaseSearchCV, Interval
-from skhouse._fitting import fit_method, store_parameters
+from skhouse._fitting import COUNT, fit_method, store_parameters
 from skhouse.model_selection._space import read_space
 
-_COUNT = Interval(Integral, 1, None, closed="left")
 _SMALLEST_ELITE = 5
 _FEWEST_RANDOM_TRIALS = 10
 
@@ -34,8 +33,8 @@ class NarrowingSearchCV(BaseSearchCV):
         As for `RandomizedSearchCV`: a list or a distribution for each parameter.
         `LayerSizes` searches a network's depth and the width of each layer.
     n_iter : int, default=60
-        The number of trials, all rounds together. No setting is tried twice, so the
-        search ends sooner if its ranges hold no more.
+        The number of trials, all rounds together, up to a million. No setting is tried
+        twice, so the search ends sooner if its ranges hold no more.
     n_rounds : int, default=3
         The rounds that share those trials equally, except that the random round gets
         at least ten. Rounds of under about twenty trials narrow too fast.
@@ -94,10 +93,10 @@ class NarrowingSearchCV(BaseSearchCV):
     _parameter_constraints: dict = {
         **BaseSearchCV._parameter_constraints,
         "param_distributions": [dict, list],
-        "n_iter": [_COUNT],
-        "n_rounds": [_COUNT],
-        "n_rounds_no_change": [_COUNT, None],
-        "n_trials_at_once": [_COUNT],
+        "n_iter": [Interval(Integral, 1, 10**6, closed="both")],
+        "n_rounds": [COUNT],
+        "n_rounds_no_change": [COUNT, None],
+        "n_trials_at_once": [COUNT],
         "random_state": ["random_state"],
     }
 
@@ -182,6 +181,12 @@ class NarrowingSearchCV(BaseSearchCV):
         return [first] + [left // later + (i < left % later) for i in range(later)]
 
 
+def steering_score(results: dict[str, Any], refit: Any) -> str:
+    """Return the key of the metric that `refit` names, or else of the first."""
+    means = [key for key in results if key.startswith("mean_test_")]
+    return f"mean_test_{refit}" if f"mean_test_{refit}" in means else means[0]
+
+
 class _Judge:
     """Scores batches of trials through scikit-learn, on folds that stay the same.
 
@@ -222,8 +227,7 @@ class _Judge:
             scores = np.full(len(candidates), -np.inf)
         else:
             self._unrecorded = []
-            means = [key for key in results if key.startswith("mean_test_")]
-            scores = results.get(f"mean_test_{search.refit}", results[means[0]])
+            scores = results[steering_score(results, search.refit)]
             scores = np.where(np.isnan(scores), -np.inf, scores)
             self._best = results["params"][scores.argmax()]
         context.call_on_fit_task_end(estimator=search)

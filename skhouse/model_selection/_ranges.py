@@ -12,6 +12,7 @@ from scipy.stats import randint
 
 _ELITE_PERCENTILES = (10, 90)
 _DRAWS = 1000  # They stand in for a distribution that can only be sampled.
+_MOST_LISTED = 10**7
 _EDGE = 1e-9  # The quantiles 0 and 1 may be infinite, or outside the support.
 
 
@@ -145,6 +146,11 @@ def read_range(name: str, given: Any, rng: np.random.RandomState) -> Range:
         raise TypeError(
             f"The values to try for {name!r} must be a list or a distribution, not "
             f"{given!r}. Put a single value in a list."
+        )
+    if isinstance(given, range) and len(given) > _MOST_LISTED:
+        raise ValueError(
+            f"The range for {name!r} has over {_MOST_LISTED:,} values. Give it a step "
+            "of 1, or use a distribution."
         )
     options = given.tolist() if isinstance(given, np.ndarray) else list(given)
     if not options:

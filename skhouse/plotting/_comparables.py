@@ -12,12 +12,11 @@ from skhouse.plotting._display import (
     RED,
     Display,
     document_display,
-    final_model,
     finish,
     footnote,
-    refitted,
 )
 from skhouse.plotting._labels import as_text, format_money, money, number, percent
+from skhouse.plotting._models import final_model, refitted
 
 
 @document_display

@@ -8,17 +8,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from skhouse._compat import StrOptions, validate_params
 from skhouse.model_selection._contenders import named_models
+from skhouse.model_selection._narrowing import steering_score
 from skhouse.plotting._display import (
     COLOURS,
     Display,
     document_display,
-    final_model,
     finish,
     footnote,
     is_near,
     line_style,
 )
 from skhouse.plotting._labels import as_label, format_ticks, number
+from skhouse.plotting._models import final_model
 
 # Each curve's attribute, and the names of its axes.
 _CURVES = {
@@ -121,8 +122,7 @@ class CurveDisplay(Display):
         if not hasattr(search, "cv_results_"):
             raise TypeError(f"{type(search).__name__} is not a tuning search.")
         results = search.cv_results_
-        means = [key for key in results if key.startswith("mean_test_")]
-        key = next((k for k in means if k == f"mean_test_{search.refit}"), means[0])
+        key = steering_score(results, search.refit)
         scores = _by_step(results[key])
         failed = ~np.isfinite(scores.to_numpy())
         # Only poor trials may be left out, however far ahead the best one is.

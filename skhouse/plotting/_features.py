@@ -7,21 +7,19 @@ import numpy as np
 import pandas as pd
 
 from skhouse._compat import Interval, StrOptions, validate_params
+from skhouse.index._columns import infer_reading, table_columns
 from skhouse.metrics._inputs import check_aligned
-from skhouse.model_selection._columns import _named_columns
 from skhouse.plotting._display import (
     DIVERGING,
     Display,
     check_frame,
     document_display,
     footnote,
-    input_names,
-    refitted,
-    steps_of,
 )
 from skhouse.plotting._labels import as_text
+from skhouse.plotting._models import input_names, refitted, steps_of
 from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._reading import learn_reading, read_column
+from skhouse.preprocessing._reading import read_column
 
 _MAX_FEATURES = [Interval(Integral, 1, 100, closed="both")]
 _MEASURES = {"pearson": "Pearson", "grey": "Grey grade", "nca": "NCA", "tree": "Tree"}
@@ -153,8 +151,8 @@ class FeatureDisplay(Display):
         """
         check_aligned(X=X, y=y)
         columns = {}
-        for name, cells in _named_columns(X).items():
-            reading = learn_reading(name, cells, None, dayfirst=True)
+        for name, cells in table_columns(X).items():
+            reading = infer_reading(name, cells)
             if reading["kind"] in ("number", "boolean"):
                 columns[name] = read_column(reading, cells)
         numbers = pd.DataFrame(columns)

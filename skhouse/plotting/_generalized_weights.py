@@ -13,9 +13,9 @@ from skhouse.plotting._display import (
     finish,
     footnote,
     is_near,
-    refitted,
 )
 from skhouse.plotting._labels import format_ticks, number
+from skhouse.plotting._models import refitted
 from skhouse.preprocessing._cells import check_table, column_names, column_position
 
 _PER_ROW, _DEFAULT_PANELS = 3, 9

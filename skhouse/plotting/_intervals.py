@@ -160,7 +160,7 @@ class IntervalDisplay(Display):
             ]
             groups = pd.Categorical.from_codes(bands - 1, names)
         elif np.ndim(groups) == 1:
-            _check_count(pd.Series(list(groups)).nunique())
+            _check_count(pd.Series(np.asarray(groups)).nunique())
         n_resamples = 0 if statistic in _NOT_RESAMPLED else 1000
         study = ratio_study(price, estimate, groups, n_resamples=n_resamples)
         study = study.rename_axis([title or "group", "statistic"])

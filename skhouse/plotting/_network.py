@@ -11,12 +11,10 @@ from skhouse.plotting._display import (
     RED,
     Display,
     document_display,
-    final_model,
     finish,
-    input_names,
-    steps_of,
 )
 from skhouse.plotting._labels import as_text, number
+from skhouse.plotting._models import final_model, input_names, steps_of
 from skhouse.preprocessing._features import feature_names as encoded_names
 
 _MAX_WRITTEN = 40  # More numbers would cover each other.

@@ -116,11 +116,7 @@ class ValuationDisplay(Display):
         pair, located = check_pair(y_true, y_pred), None
         if kind == "map" and X is not None:
             check_aligned(y_true=y_true, y_pred=y_pred, X=X)
-            try:
-                located = places(X, coordinates)
-            except ValueError as error:
-                advice = str(error).replace("SpatialBlockSplit", "from_predictions")
-                raise ValueError(advice) from None
+            located = places(X, coordinates)
         return cls(*pair, kind=kind, places=located, currency=currency).plot(ax)
 
     def _size(self) -> tuple[float, float]:
@@ -139,13 +135,16 @@ class ValuationDisplay(Display):
         price, estimate = self.y_true, self.y_pred
         n_far = 0
         if is_sorted := len(sales) > _MAX_UNSORTED:
-            order = np.argsort(price, kind="stable")
+            order = np.argsort(price)
             order = order[(is_near(np.log(price)) & is_near(np.log(estimate)))[order]]
             n_far, sales = len(sales) - len(order), sales[: len(order)]
             price, estimate = price[order], estimate[order]
             ax.set_yscale("log")
-            ax.plot(sales, price, color="white", linewidth=3)  # Sets it off the cloud.
-            ax.plot(sales, price, color=RED, label="Price")
+            # The line only rises, so a few of its points fix every pixel.
+            few = np.linspace(0, len(sales) - 1, min(len(sales), MAX_POINTS), dtype=int)
+            line = sales[few], price[few]
+            ax.plot(*line, color="white", linewidth=3)  # Sets it off the cloud.
+            ax.plot(*line, color=RED, label="Price")
         else:
             ax.vlines(sales, price, estimate, GREY, linewidth=0.8, zorder=1)
             ax.scatter(sales, price, 26, RED, marker="x", label="Price")
