@@ -7,7 +7,8 @@ in one ridge regression on all the columns is what the others do not say.
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+import pandas as pd
+from scipy.sparse import csr_array, get_index_dtype, hstack
 
 from skhouse.preprocessing._prices import looks_like_prices, plausible_sales
 from skhouse.preprocessing._reading import FIRST_LEVEL, UNKNOWN_LEVEL
@@ -16,6 +17,7 @@ N_FOLDS = 5
 _LEVEL_PRIOR = 15.0  # A level with this many sales keeps half of its own evidence.
 _SLOPE_PRIOR = 3.0
 _ITERATIONS = 12
+_SORTED_LEVELS = 2**14
 
 
 def fit_effects(
@@ -32,36 +34,55 @@ def fit_effects(
     last column has seen them all. All columns are solved side by side. The effects of
     the columns of each matrix in `words` follow those of the groups.
     """
-    target, weights = _fold_targets(y, weight, fold)  # (n, N_FOLDS + 1) each
-    design = np.column_stack([numbers, np.ones(len(y))])
+    order = _neighbours_together(groups, len(y))
+    target, weights = _fold_targets(y[order], weight[order], fold[order])
+    design = np.ones((numbers.shape[1] + 1, len(y)))  # Its last row is the intercept.
+    numbers.T.take(order, axis=1, out=design[:-1], mode="clip")
     ridge = np.diag(np.append(np.full(numbers.shape[1], _SLOPE_PRIOR), 1e-9))
-    inverses = np.linalg.inv([(design.T * w) @ design + ridge for w in weights.T])
-    members, starts = _membership(groups, len(y))
-    unknown = starts[:-1] + UNKNOWN_LEVEL
+    inverses = np.linalg.inv(_fold_products(design, weights) + ridge)
+
+    sizes = [max(levels.max() + 1, FIRST_LEVEL) for levels in groups]
+    starts = np.cumsum([0, *sizes, *(matrix.shape[1] for matrix in words)])
+    members, places = _membership(groups, starts, order)
     squares = present = members
     if words:
-        members = hstack([members, *words], format="csr")
-        starts = np.append(starts, starts[-1] + np.cumsum([w.shape[1] for w in words]))
+        members = hstack([members, *(matrix[order] for matrix in words)], format="csr")
+        places = np.append(places, np.arange(starts[len(groups)], starts[-1]))
         squares, present = members.power(2), members.sign()
     by_level = members.T
-    usable = present.T @ (weights > 0).astype(float) > 1
-    usable[unknown] = False
+    usable = present.T @ np.sign(weights) > 1
+    usable[np.isin(places, starts[: len(groups)] + UNKNOWN_LEVEL)] = False
+    scratch = np.empty_like(weights)
 
     def unexplained_by_level(values: np.ndarray) -> np.ndarray:
         """Sum, per level, what the numeric columns leave of `values`."""
-        slopes = np.einsum("kij,jk->ik", inverses, design.T @ (weights * values))
-        values -= design @ slopes
+        sums = design @ np.multiply(weights, values, out=scratch)
+        slopes = np.einsum("kij,jk->ik", inverses, sums)
+        values -= np.matmul(design.T, slopes, out=scratch)
         values *= weights
-        return usable * (by_level @ values)
+        return by_level @ values
 
-    effects = _conjugate_gradients(
-        lambda x: unexplained_by_level(members @ x) + _LEVEL_PRIOR * x,
+    solved = _ridge_by_conjugate_gradients(
+        lambda x: unexplained_by_level(members @ x),
         unexplained_by_level(target),
-        diagonal=squares.T @ weights + _LEVEL_PRIOR,
+        gain=usable / (squares.T @ weights + _LEVEL_PRIOR),
     )
+    effects = np.zeros((starts[-1], N_FOLDS + 1))
+    effects[places] = solved
     tables = np.split(effects, starts[1:-1])
     tables[: len(groups)] = map(_anchored, tables, groups)
     return tables
+
+
+def _neighbours_together(groups: list[np.ndarray], n_rows: int) -> np.ndarray:
+    """Order the rows by a fine grid, if there is one; the grids come last.
+
+    Rows that follow each other then share most levels, whose effects stay in cache.
+    """
+    for levels in reversed(groups):
+        if levels.max() < _SORTED_LEVELS:
+            return np.argsort(levels.astype(np.int16), kind="stable")
+    return np.arange(n_rows)
 
 
 def _anchored(table: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -78,44 +99,74 @@ def _fold_targets(
     y: np.ndarray, weight: np.ndarray, fold: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the target and the weights as each fold's regression sees them."""
-    used = fold[:, None] != np.arange(N_FOLDS + 1)
+    used = fold != np.arange(N_FOLDS + 1)[:, None]
     target = y
     if looks_like_prices(y):
         target = np.log(y, where=y > 0, out=np.zeros(len(y)))
-        for column in used.T:
-            rows = np.flatnonzero(column & (y > 0))
-            column[:] = False
-            column[rows] = plausible_sales(y[rows])
+        used &= y > 0
+        for sales in used:
+            rows = np.flatnonzero(sales)
+            sales[rows] = plausible_sales(y[rows])
     # Counting from a price that the fold uses makes constant prices exactly 0.
-    origin = target[used.argmax(axis=0)]
-    return used * (target[:, None] - origin), used * weight[:, None]
+    origin = target[used.argmax(axis=1)]
+    return (used * (target - origin[:, None])).T.copy(), (used * weight).T.copy()
 
 
-def _membership(groups: list[np.ndarray], n_rows: int) -> tuple[csr_array, np.ndarray]:
-    """Return the one-hot matrix of all groups, and the column at which each starts."""
-    starts = np.cumsum([0] + [max(levels.max() + 1, FIRST_LEVEL) for levels in groups])
-    columns = (np.array(groups, dtype=np.intp).T + starts[:-1]).ravel()
-    row_starts = np.arange(n_rows + 1) * len(groups)
-    shape = n_rows, starts[-1]
-    return csr_array((np.ones(len(columns)), columns, row_starts), shape), starts
+def _fold_products(design: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return ``(design * w) @ design.T`` for each fold, multiplying each row once."""
+    bits = 2 ** np.arange(N_FOLDS + 1)
+    folds_using = (weights > 0) @ bits
+    products = np.zeros((len(bits), len(design), len(design)))
+    for folds in np.flatnonzero(np.bincount(folds_using)):
+        rows, uses = np.flatnonzero(folds_using == folds), (folds & bits) > 0
+        part = design.take(rows, axis=1)
+        part *= np.sqrt(weights[rows, uses.argmax()])
+        products[uses] += part @ part.T
+    return products
 
 
-def _conjugate_gradients(
-    apply: Callable[[np.ndarray], np.ndarray], right: np.ndarray, diagonal: np.ndarray
+def _membership(
+    groups: list[np.ndarray], starts: np.ndarray, order: np.ndarray
+) -> tuple[csr_array, np.ndarray]:
+    """Return the one-hot matrix of the rows in `order`, and each column's place among
+    all levels. The columns stand in the order in which those rows first need them."""
+    columns = np.empty((len(groups), len(order)), dtype=np.int32)
+    places, n_columns = [np.empty(0, dtype=np.intp)], 0
+    for levels, start, out in zip(groups, starts, columns, strict=False):
+        codes, seen = pd.factorize(levels[order])
+        out[:] = codes + n_columns
+        places.append(seen + start)
+        n_columns += len(seen)
+    row_starts = np.arange(len(order) + 1, dtype=get_index_dtype(maxval=columns.size))
+    parts = np.ones(columns.size), columns.T.ravel(), row_starts * len(groups)
+    return csr_array(parts, (len(order), n_columns)), np.concatenate(places)
+
+
+def _ridge_by_conjugate_gradients(
+    apply: Callable[[np.ndarray], np.ndarray], right: np.ndarray, gain: np.ndarray
 ) -> np.ndarray:
-    """Solve one system per column. SciPy's would pass over the table once for each."""
-    solution, direction = np.zeros_like(right), np.zeros_like(right)
+    """Solve ``apply(x) + _LEVEL_PRIOR * x = right`` for each column of `x`.
+
+    `gain` is one over the diagonal, or 0 to hold an entry at 0. SciPy's solver would
+    pass over the table once per column. Matrix products scale and sum the few columns
+    several times faster than broadcasting does.
+    """
+    solution, direction, scratch = np.zeros((3, *right.shape))
     residual, previous = right, np.ones(right.shape[1])
     for _ in range(_ITERATIONS):
-        scaled = residual / diagonal
-        size = (residual * scaled).sum(axis=0)
-        direction = scaled + _ratio(size, previous) * direction
+        scaled = np.multiply(residual, gain, out=scratch)
+        size = np.diag(residual.T @ scaled)
+        direction = direction @ _ratios(size, previous)
+        direction += scaled
         image = apply(direction)
-        step = _ratio(size, (direction * image).sum(axis=0))
-        solution += step * direction
-        residual, previous = residual - step * image, size
+        image += np.multiply(direction, _LEVEL_PRIOR, out=scratch)
+        steps = _ratios(size, np.diag(direction.T @ image))
+        solution += np.matmul(direction, steps, out=scratch)
+        residual -= np.matmul(image, steps, out=scratch)
+        previous = size
     return solution
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
+def _ratios(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """Return the diagonal matrix of `top` over `bottom`, 0 where that is undefined."""
+    return np.diag(np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0))

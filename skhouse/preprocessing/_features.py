@@ -200,13 +200,13 @@ def _cross_fit(
     encoded = np.zeros((len(features), len(values)))
     encoded[plain] = numbers.T
     groups = [levels for grouping in groupings.values() for levels in grouping]
-    scaled = scale(fit_scaling(numbers), numbers)
+    numbers = scale(fit_scaling(numbers), numbers)
     matrices = [matrix for _, matrix in worded]
-    effects = iter(fit_effects(scaled, groups, prices, weight, fold, matrices))
+    effects = iter(fit_effects(numbers, groups, prices, weight, fold, matrices))
     for place, grouping in groupings.items():
         features[place]["tables"] = []
         for levels, table in zip(grouping, effects, strict=False):
-            encoded[place] += table[levels, fold]
+            encoded[place] += table.take(levels * table.shape[1] + fold)
             features[place]["tables"].append(table[:, -1].copy())
     for place, (reading, matrix), table in zip(of_words, worded, effects, strict=True):
         centre = mean_of_worded(matrix, table)

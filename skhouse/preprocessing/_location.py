@@ -59,13 +59,10 @@ def _cell_keys(offsets: np.ndarray, depth: int) -> np.ndarray:
 
 
 def _look_up(cells: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    if len(keys) > 1000:  # Hashing first is several times faster than searching all.
-        codes, distinct = pd.factorize(keys)
-        return _search(cells, distinct)[codes]
-    return _search(cells, keys)
-
-
-def _search(cells: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    place = cells.searchsorted(keys)
-    found = cells.searchsorted(keys, side="right") > place
+    if len(keys) > max(1000, len(cells) / 8):  # Then a hash table pays for itself.
+        place = pd.Index(cells).get_indexer(keys)
+        found = place >= 0
+    else:
+        place = cells.searchsorted(keys)
+        found = cells.searchsorted(keys, side="right") > place
     return np.where(found, FIRST_LEVEL + place, UNKNOWN_LEVEL)

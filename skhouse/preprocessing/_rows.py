@@ -33,7 +33,8 @@ class Rows(NamedTuple):
         """
         rank = np.arange(len(self.key))
         if by_position:
-            rank[np.lexsort((self.first, self.key))] = rank.copy()
+            tied = _tied(self.key)
+            rank[tied[np.lexsort((self.first[tied], self.key[tied]))]] = tied
         rank -= self.key.searchsorted(self.key)
         return ((self.key % np.uint64(n_folds)).astype(np.intp) + rank) % n_folds
 
@@ -46,6 +47,11 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
     return X[rows] if isinstance(X, np.ndarray) else safe_indexing(X, rows)
+
+
+def take_by_column(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return ``values[rows]``, faster where each column is contiguous, and so kept."""
+    return values.T.take(rows, axis=1).T
 
 
 def content_keys(values: np.ndarray) -> np.ndarray:
@@ -64,7 +70,7 @@ def distinct_rows(values: np.ndarray, y: np.ndarray | None, weight: np.ndarray) 
     order = np.argsort(key)
     starts = np.append(True, np.diff(key[order]) != 0)
     if y is not None:
-        tied = np.flatnonzero(~starts | np.append(~starts[1:], False))
+        tied = _tied(key[order])
         twins = order[tied]
         order[tied] = twins[np.lexsort((y[twins], key[twins]))]
         starts[1:] |= np.diff(y[order]) != 0
@@ -72,3 +78,9 @@ def distinct_rows(values: np.ndarray, y: np.ndarray | None, weight: np.ndarray) 
     inverse[order] = np.cumsum(starts) - 1
     first = np.minimum.reduceat(order, np.flatnonzero(starts))
     return Rows(first, np.bincount(inverse, weight), key[first], inverse)
+
+
+def _tied(ordered: np.ndarray) -> np.ndarray:
+    """Return the places of the keys that equal a neighbour."""
+    same = ordered[1:] == ordered[:-1]
+    return np.flatnonzero(np.append(same, False) | np.append(False, same))

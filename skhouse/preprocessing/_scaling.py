@@ -1,11 +1,13 @@
 """Robust scaling with a smooth clip, the same for any unit and origin of a column."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import TypedDict
 
 import numpy as np
 
 _SAMPLE_ROWS = 5_000
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**14
 _TAIL = 3.0  # Beyond about this many spreads, distances grow logarithmically.
 _LIMIT = 5.0
 _OVERSHOOT = 0.5
@@ -53,17 +55,15 @@ def fit_scaling(values: np.ndarray) -> Scaling:
 def scale(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     """Return `values` on a common scale, with 0, the median, for a missing one."""
     scaled = np.empty_like(values, dtype=float)
-    step = max(1, _BLOCK_CELLS // max(1, values.shape[1]))
-    for start in range(0, len(values), step):
+    for rows, columns in _blocks(values):
         block = _compress(
-            values[start : start + step],
-            scaling["centre"],
-            scaling["gain"],
-            scaling["skew"],
+            values[rows, columns],
+            scaling["centre"][columns],
+            scaling["gain"][columns],
+            scaling["skew"][columns],
         )
-        scaled[start : start + step] = soft_clip(
-            block, scaling["low"], scaling["high"], _OVERSHOOT
-        )
+        low, high = scaling["low"][columns], scaling["high"][columns]
+        scaled[rows, columns] = soft_clip(block, low, high, _OVERSHOOT)
     return scaled
 
 
@@ -72,7 +72,20 @@ def soft_clip(
 ) -> np.ndarray:
     """Leave `values` alone within their bounds, and level off `margin` past them."""
     inside = np.minimum(np.maximum(values, low), high)
-    return inside + margin * np.tanh((values - inside) / margin)
+    past = values - inside
+    return inside + margin * np.tanh(past / margin) if past.any() else inside
+
+
+def _blocks(values: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """Yield the rows and columns of blocks that fit in cache and follow the layout."""
+    n_rows, n_columns = values.shape
+    height = min(n_rows, _BLOCK_CELLS)
+    if not values.flags.f_contiguous:
+        height = _BLOCK_CELLS // n_columns
+    height = max(height, 1)
+    width = max(_BLOCK_CELLS // height, 1)
+    for top, left in product(range(0, n_rows, height), range(0, n_columns, width)):
+        yield slice(top, top + height), slice(left, left + width)
 
 
 def _compress(

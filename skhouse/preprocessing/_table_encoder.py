@@ -30,7 +30,13 @@ from skhouse.preprocessing._reading import (
     learn_readings,
     read_table,
 )
-from skhouse.preprocessing._rows import Rows, check_weights, distinct_rows, take_rows
+from skhouse.preprocessing._rows import (
+    Rows,
+    check_weights,
+    distinct_rows,
+    take_by_column,
+    take_rows,
+)
 from skhouse.preprocessing._wording import find_bags, learn_words
 
 
@@ -132,10 +138,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and encode each row of `X` without the help of its own price."""
         counted, rows, _, features = self._fit(X, y, sample_weight)
+        features = take_by_column(features, rows.inverse)
         if counted.all():
-            return features[rows.inverse]
+            return features
         encoded = self._encode(self._read(check_table(self, X, reset=False)))
-        encoded[counted] = features[rows.inverse]
+        encoded[counted] = features
         return encoded
 
     def transform(self, X: Any) -> Any:
@@ -183,7 +190,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         bags = find_bags(self._readings_, columns, weight)
         values = read_table(self._readings_, columns, bags)
         rows = distinct_rows(values, prices, weight)
-        values = values.T.take(rows.first, axis=1).T
+        values = take_by_column(values, rows.first)
         forget_rare_levels(self._readings_, values, rows.total)
         words = {}
         for j, said in bags.items():
