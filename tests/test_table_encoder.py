@@ -296,3 +296,16 @@ def test_columns_whose_labels_are_no_strings_cannot_be_swapped(labels):
     with pytest.raises(ValueError, match="at position 0, where fit had"):
         encoder.transform(X.iloc[:, ::-1])
     assert encoder.fit(X.to_numpy()).transform(X.iloc[:, ::-1])[0].tolist() == [3, 70]
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.String, pl.Categorical, pl.Enum(["b", " a", "c"])]
+)
+def test_a_long_polars_column_keeps_its_labels_and_gaps(dtype):
+    X = pl.DataFrame({"zone": pl.Series([None, " a", "b", "b"] * 100, dtype=dtype)})
+    X = X.with_columns(row=pl.int_range(400), empty=pl.lit(None, dtype))
+    encoder = TableEncoder().fit(X)
+    names = ["zone_a", "zone_b", "zone_missing", "row"]
+    assert encoder.get_feature_names_out().tolist() == names
+    expected = [[0, 0, 1], [1, 0, 0], [0, 1, 0], [0, 1, 0]] * 100
+    assert encoder.transform(X)[:, :3].tolist() == expected

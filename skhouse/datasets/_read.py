@@ -12,14 +12,9 @@ from skhouse._compat import Interval, StrOptions, validate_params
 from skhouse.datasets._read_layout import HEAD_ROWS, header_row, is_footer, is_units
 from skhouse.datasets._read_text import read_text
 from skhouse.preprocessing._cells import Cells, as_labels, split_columns
+from skhouse.preprocessing._labels import level_keys, ungrouped
 from skhouse.preprocessing._names import names_a_code
-from skhouse.preprocessing._reading import (
-    Reading,
-    learn_readings,
-    level_key,
-    read_column,
-)
-from skhouse.preprocessing._spellings import ungrouped
+from skhouse.preprocessing._reading import Reading, learn_readings, read_column
 
 _WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "xlrd", ".ods": "odf"}
 
@@ -193,15 +188,7 @@ def _take(cells: Cells, rows: np.ndarray) -> Cells:
 def _typed(reading: Reading, cells: Cells) -> Any:
     kind = reading["kind"]
     if kind in ("category", "text"):
-        labels = as_labels(cells)
-        if names_a_code(reading["name"]):
-            labels = labels._replace(values=list(map(ungrouped, labels.values)))
-        # The commonest spelling stands for all that differ in case or spacing.
-        keys = [level_key(label) for label in labels.values]
-        order = np.argsort(-labels.per_label(None), kind="stable")[::-1]
-        usual = {keys[i]: labels.values[i] for i in order.tolist()} | {"": None}
-        levels = pd.Categorical(pd.array([usual[key] for key in [*keys, ""]], "str"))
-        column = levels[labels.codes]
+        column = _categorical(as_labels(cells), names_a_code(reading["name"]))
         return column if kind == "category" else column.astype("str")
     as_stored = kind == "number" == cells.storage and not reading.get("zero_is_missing")
     if as_stored and cells.values.dtype == np.int64:
@@ -215,3 +202,15 @@ def _typed(reading: Reading, cells: Cells) -> Any:
         return pd.array(values, "boolean") if np.isnan(values).any() else values != 0
     is_whole = (values == values.round()).all() and np.abs(values).max() < 2**53
     return values.astype(np.int64 if is_whole else float)
+
+
+def _categorical(cells: Cells, are_codes: bool) -> pd.Categorical:
+    """The commonest spelling stands for all that differ in case or spacing."""
+    labels = ungrouped(cells.values) if are_codes else cells.values
+    keys = level_keys(labels)
+    usual = dict(zip(keys, labels, strict=True))
+    if len(usual) < len(keys):
+        order = np.argsort(-cells.per_label(None), kind="stable")[::-1]
+        usual = {keys[i]: labels[i] for i in order.tolist()}
+    usual[""] = None
+    return pd.Categorical(pd.array([*map(usual.get, keys), None], "str"))[cells.codes]

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from skhouse.preprocessing._amounts import parse_amount
-from skhouse.preprocessing._numbers import is_nothing
+from skhouse.preprocessing._labels import are_stated
 
 HEAD_ROWS = 40
 
@@ -71,7 +71,7 @@ def _is_sale(row: list[str], below: list[str]) -> bool:
 
 def is_units(row: list[str]) -> bool:
     """Return whether a row holds nothing but units, such as m² and EUR."""
-    cells = [cell.strip("()[] ") for cell in row if not is_nothing(cell)]
+    cells = [cell.strip("()[] ") for cell in itertools.compress(row, are_stated(row))]
     amounts = [parse_amount(f"1 {cell}") for cell in cells if not cell[:1].isdigit()]
     return len(amounts) == len(cells) and all(
         amount and "~" not in amount.unit and (amount.unit or amount.letter == "m")

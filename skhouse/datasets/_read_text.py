@@ -42,7 +42,6 @@ def read_text(
     is_as_saved = body == raw and path.suffix.lower() not in _DECOMPRESS
     # One spare column takes a separator at the end of a row.
     places = range(max(map(len, rows[header:])) + 1)
-
     samples = [[row[j] for row in head if j < len(row) and row[j]] for j in places]
 
     def read(as_text: list[int]) -> pd.DataFrame:
@@ -52,7 +51,7 @@ def read_text(
                 sep=separator,
                 names=places,
                 skiprows=header + 1,
-                dtype=dict.fromkeys(as_text, "str") or None,
+                dtype=dict.fromkeys(as_text, object) or None,
                 keep_default_na=False,
                 na_values=[""],
                 skipinitialspace=True,
@@ -65,13 +64,13 @@ def read_text(
     wholes = [
         j for j in places if samples[j] and all(map(_WHOLE.fullmatch, samples[j]))
     ]
-    # Asking for text is three times as slow as letting one word in a column show it.
+    # Asking for text is slower than letting one word in a column show it.
     worded = [j for j in places if any(map(_NO_NUMBER.search, samples[j]))]
     as_text = [j for j in range(len(names)) if j not in decimals + wholes + worded]
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         table = read(as_text)
     # pandas converts block by block, so a column may come back half numbers.
-    doubtful = [j for j in places if table[j].dtype == object]
+    doubtful = [j for j in places if j not in as_text and table[j].dtype == object]
     doubtful += [j for j in wholes if _may_be_misread(table[j], samples[j], body)]
     if doubtful:
         table = read(as_text + doubtful)

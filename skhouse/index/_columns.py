@@ -16,8 +16,8 @@ from skhouse.preprocessing._cells import (
     is_frame,
     split_columns,
 )
+from skhouse.preprocessing._labels import are_stated
 from skhouse.preprocessing._names import choose_sale_date
-from skhouse.preprocessing._numbers import is_nothing
 from skhouse.preprocessing._reading import Reading, learn_reading
 
 _CONVERSION = "pandas.to_datetime(..., "
@@ -106,8 +106,9 @@ def read_codes(cells: Cells) -> tuple[np.ndarray, list[Any] | np.ndarray]:
     if cells.storage == "number":
         return pd.factorize(cells.values)
     cells = as_labels(cells)
-    stated = [None if is_nothing(label) else label for label in cells.values]
-    merged, labels = pd.factorize(np.array(stated, dtype=object))
+    stated = np.array(cells.values, dtype=object)
+    stated[np.logical_not(are_stated(cells.values))] = None
+    merged, labels = pd.factorize(stated)
     return np.append(merged, -1)[cells.codes], labels
 
 

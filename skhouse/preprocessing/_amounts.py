@@ -5,13 +5,8 @@ import re
 from math import nan
 from typing import NamedTuple
 
-from skhouse.preprocessing._spellings import (
-    CURRENCIES,
-    MULTIPLIERS,
-    NOT_UNITS,
-    UNITS,
-    plain_signs,
-)
+from skhouse.preprocessing._labels import plain_signs
+from skhouse.preprocessing._spellings import CURRENCIES, MULTIPLIERS, NOT_UNITS, UNITS
 
 LONGEST = 64  # No amount is longer, so no cell costs more than this to turn down.
 
@@ -157,10 +152,13 @@ def _range(text: str) -> Amount | None:
     return high._replace(point=point, comma=comma, unit=low.unit or high.unit)
 
 
+_part = functools.lru_cache(maxsize=128)(_term)  # Few parts make up many sums.
+
+
 def _sum(text: str) -> Amount | None:
     """Read 55 years 07 months, and 1億2000万円."""
     match = _TWO_PARTS.fullmatch(text)
-    parts = [_term(part.strip(", ")) for part in match.groups()] if match else []
+    parts = [_part(part.strip(", ")) for part in match.groups()] if match else []
     large, small = parts or (None, None)
     if not large or not small or large.letter or small.letter:
         return None

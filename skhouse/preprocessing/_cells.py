@@ -102,12 +102,7 @@ def split_columns(X: Any) -> list[Cells]:
         return [_from_numpy(column) for column in X.T]
     if isinstance(X, pd.DataFrame):
         return [_from_pandas(column.array) for _, column in X.items()]
-    return [
-        _from_labels(column.to_numpy(), "category")
-        if column.dtype in (nw.Categorical, nw.Enum)
-        else _from_numpy(_flat(column))
-        for column in nw.from_native(X, eager_only=True).iter_columns()
-    ]
+    return list(map(_from_series, nw.from_native(X, eager_only=True).iter_columns()))
 
 
 def one_column(values: np.ndarray) -> Cells:
@@ -132,12 +127,33 @@ def days_since_1970(dates: Any) -> np.ndarray:
     return (np.asarray(dates).astype("datetime64[s]") - _EPOCH) / _DAY
 
 
-def _flat(column: nw.Series) -> np.ndarray:
-    if column.dtype == nw.Datetime:
+def _from_series(column: nw.Series) -> Cells:
+    dtype = column.dtype
+    is_category = dtype in (nw.Categorical, nw.Enum)
+    is_long_polars = len(column) > 300 and column.implementation.is_polars()
+    if is_long_polars and (is_category or dtype == nw.String):
+        return _from_polars_labels(
+            column.to_native(), "category" if is_category else "text"
+        )
+    if is_category:
+        return _from_labels(column.to_numpy(), "category")
+    if dtype == nw.Datetime:
         column = column.dt.replace_time_zone(None)
-    if column.dtype.is_nested():
-        return np.fromiter(column.to_list(), dtype=object)
-    return column.to_numpy()
+    if dtype.is_nested():
+        return _from_numpy(np.fromiter(column.to_list(), dtype=object))
+    return _from_numpy(column.to_numpy())
+
+
+def _from_polars_labels(column: Any, storage: Literal["text", "category"]) -> Cells:
+    """Tell cells apart by their hashes, so that only distinct ones become strings."""
+    known = np.flatnonzero(column.is_not_null().to_numpy())
+    codes = np.full(len(column), -1)
+    codes[known], hashes = pd.factorize(column.hash().to_numpy()[known])
+    examples = np.empty(len(hashes), dtype=np.intp)
+    examples[codes[known]] = known
+    return Cells(
+        storage, list(map(str.strip, column.gather(examples).to_list())), codes
+    )
 
 
 def _from_pandas(array: Any) -> Cells:
@@ -180,7 +196,7 @@ def _from_labels(values: Any, storage: Literal["text", "category"]) -> Cells:
         codes, distinct = pd.factorize(values)
     except TypeError:  # Lists and dicts cannot be hashed.
         codes, distinct = pd.factorize(pd.Series(values).map(str, na_action="ignore"))
-    as_label = str.strip if isinstance(values.dtype, pd.StringDtype) else _label
+    as_label = str.strip if pd.api.types.infer_dtype(distinct) == "string" else _label
     return Cells(storage, list(map(as_label, distinct.tolist())), codes)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from skhouse.preprocessing._cells import Cells
 from skhouse.preprocessing._dates import are_dates, dates_from_numbers, few_unread
+from skhouse.preprocessing._labels import ungrouped
 from skhouse.preprocessing._names import (
     names_a_code,
     names_a_date,
@@ -11,7 +12,7 @@ from skhouse.preprocessing._names import (
     names_money,
 )
 from skhouse.preprocessing._numbers import answers, leading_numbers, plain_numbers
-from skhouse.preprocessing._spellings import PLAIN_ANSWERS, ungrouped
+from skhouse.preprocessing._spellings import PLAIN_ANSWERS
 
 
 def kind_of_values(name: str, cells: Cells) -> str:
@@ -71,7 +72,7 @@ def _are_stamps(name: str, numbers: np.ndarray) -> bool:
 def are_years(cells: Cells) -> bool:
     values = cells.values
     if cells.codes is not None:
-        values = plain_numbers([ungrouped(label) for label in values])
+        values = plain_numbers(ungrouped(values))
     given = np.unique(values[values > 0])
     return bool(given.size and 1500 < np.median(given) < 2100)
 

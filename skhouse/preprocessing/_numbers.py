@@ -7,8 +7,9 @@ from typing import TypedDict
 import numpy as np
 
 from skhouse.preprocessing._amounts import LONGEST, Amount, is_money, parse_amount
+from skhouse.preprocessing._labels import folded
 from skhouse.preprocessing._names import names_a_coordinate, names_a_label, names_money
-from skhouse.preprocessing._spellings import ANSWERS, UNITS, fold, says_nothing
+from skhouse.preprocessing._spellings import ANSWERS, UNITS
 from skhouse.preprocessing._text import starts_with_price
 
 UNDECIDED = "?"
@@ -43,12 +44,6 @@ def plain_format(decimal: str | None = None) -> NumberFormat:
     )
 
 
-def is_nothing(label: str) -> bool:
-    if len(label) >= 20 or label[:1].isdigit() or label[-1:].isdigit():
-        return False
-    return says_nothing(fold(label))
-
-
 def is_zero_padded(label: str) -> bool:
     return _ZERO_PADDED.fullmatch(label) is not None
 
@@ -71,7 +66,8 @@ def leading_numbers(labels: list[str]) -> np.ndarray:
 
 def answers(labels: list[str], words: dict[str, float] = ANSWERS) -> np.ndarray:
     """Return 1 for yes, 0 for no and NaN for anything else."""
-    return np.array([words.get(fold(s[:LONGEST]), np.nan) for s in labels], dtype=float)
+    keys = folded([label[:LONGEST] for label in labels])
+    return np.array([words.get(key, np.nan) for key in keys], dtype=float)
 
 
 def number_format(

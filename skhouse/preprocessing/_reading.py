@@ -27,12 +27,12 @@ from skhouse.preprocessing._kinds import (
     is_numbered,
     kind_of_values,
 )
+from skhouse.preprocessing._labels import are_stated, level_keys
 from skhouse.preprocessing._names import names_a_date, names_a_year
 from skhouse.preprocessing._numbers import (
     UNDECIDED,
     NumberFormat,
     answers,
-    is_nothing,
     is_zero_padded,
     leading_numbers,
     number_format,
@@ -41,13 +41,7 @@ from skhouse.preprocessing._numbers import (
     plain_numbers,
     settle_decimals,
 )
-from skhouse.preprocessing._spellings import (
-    ANSWERS,
-    PLAIN_ANSWERS,
-    fold,
-    says_nothing,
-    ungrouped,
-)
+from skhouse.preprocessing._spellings import ANSWERS, PLAIN_ANSWERS
 from skhouse.preprocessing._text import (
     Bag,
     Words,
@@ -132,18 +126,12 @@ def learn_reading(
         reading["zero_is_missing"] = are_years(cells)
     if reading["kind"] == "category" and with_levels:
         labels = sorted(as_labels(cells).values, reverse=True)
-        spellings = dict(zip(map(level_key, labels), labels, strict=True))
+        spellings = dict(zip(level_keys(labels), labels, strict=True))
         spellings.pop("", None)
         reading["levels"] = _number_levels(sorted(spellings))
         reading["numbered"] = is_numbered(name, list(spellings.values()))
         reading["spellings"] = spellings if len(spellings) <= _MOST_NAMED_LEVELS else {}
     return reading
-
-
-def level_key(label: str) -> str:
-    """Return what a category's spellings share, or "" for a gap. None is a level."""
-    key = fold(ungrouped(label))
-    return "" if key != "none" and says_nothing(key) else key
 
 
 def forget_rare_levels(
@@ -207,7 +195,8 @@ def read_table(
 
 
 def label_bags(labels: Cells) -> list[Bag]:
-    return [set() if is_nothing(s) else bag_of_words(s) for s in labels.values]
+    pairs = zip(labels.values, are_stated(labels.values), strict=True)
+    return [bag_of_words(label) if stated else set() for label, stated in pairs]
 
 
 def read_numbers(X: Any, names: list[str], allow_missing: bool) -> np.ndarray:
@@ -280,7 +269,7 @@ def _learn_labels(
     decimal: str | None,
     weight: np.ndarray | None,
 ) -> Reading:
-    is_stated = [not is_nothing(label) for label in cells.values]
+    is_stated = are_stated(cells.values)
     stated = list(itertools.compress(cells.values, is_stated))
     kind = kind or evident_kind(name, cells, stated)
     if kind in (None, "date"):
@@ -318,7 +307,7 @@ def _read_levels(reading: Reading, labels: Cells, were_numbers: bool) -> np.ndar
         levels.get(key) or levels.get(_SAME_LEVEL.get(key, ""), UNKNOWN_LEVEL)
         if key
         else MISSING_LEVEL
-        for key in map(level_key, labels.values)
+        for key in level_keys(labels.values)
     ]
     return np.array([*found, MISSING_LEVEL])[labels.codes]
 
@@ -351,7 +340,7 @@ def _read_labels(reading: Reading, cells: Cells) -> np.ndarray:
 
 def _unread(cells: Cells, values: np.ndarray) -> list[int]:
     gaps = np.flatnonzero(np.isnan(values)).tolist()
-    return [label for label in gaps if not is_nothing(cells.values[label])]
+    return list(itertools.compress(gaps, are_stated([cells.values[i] for i in gaps])))
 
 
 def _count_cells(cells: Cells, labels: list[int]) -> str:

@@ -2,23 +2,15 @@
 
 # ruff: noqa: RUF001  (Other alphabets are meant.)
 
-import re
-import unicodedata
-
 
 def _meanings(spellings: dict) -> dict:
     return {word: key for key, words in spellings.items() for word in words.split()}
 
 
-_NOTHING = {"", "?", "na", "n/a", "n.a", "#n/a", "#na", "<na>", "nan", "nat", "null"}
-_NOTHING |= {"none", "nil", "missing", "unknown", "notavailable", "notapplicable"}
-_NOTHING |= {"n/d", "n.d", "k.a", "s/d", "\\n", "(blank)", "tbd", "tba"}
-_NOTHING |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
-_DASH_ALONE = re.compile(r"[$€£]?[-_.]+[$€£]?")
-_SPACED_DIGITS = re.compile(r"([0-9]) (?=[0-9])")
-_GROUPED = re.compile(r"([1-9][0-9]{0,2})[,.\s]([0-9]{3})")
-_PUNCTUATION = str.maketrans("\u2212\u2013\u2014\u2019٬٫٠١٢٣٤٥٦٧٨٩", "---',.0123456789")
-_WHOLE = re.compile(r"([0-9]++)\.0++")
+NOTHING = {"", "?", "na", "n/a", "n.a", "#n/a", "#na", "<na>", "nan", "nat", "null"}
+NOTHING |= {"none", "nil", "missing", "unknown", "notavailable", "notapplicable"}
+NOTHING |= {"n/d", "n.d", "k.a", "s/d", "\\n", "(blank)", "tbd", "tba"}
+NOTHING |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
 
 PLAIN_ANSWERS = _meanings({1.0: "true yes y", 0.0: "false no n"})
 ANSWERS = PLAIN_ANSWERS | _meanings(
@@ -135,32 +127,3 @@ MONTHS |= {
     )
     for month, name in enumerate(year.split(), 1)
 }
-
-
-def fold(label: str) -> str:
-    """Return what is left of a label without its case, its spacing and a last dot."""
-    if label.isalnum() and label.isascii():
-        return label.lower()
-    if not label.isascii():
-        label = plain_signs(label)
-    if label[:1].isdigit() and (whole := _WHOLE.fullmatch(label)):
-        return whole[1]
-    folded = " ".join(label.casefold().split())
-    if _SPACED_DIGITS.search(folded):  # Flat 1 12 is not flat 11 2.
-        folded = _SPACED_DIGITS.sub("\\1\t", folded)
-    return folded.replace(" ", "").removesuffix(".")
-
-
-def plain_signs(label: str) -> str:
-    """Return a label with ordinary digits, spaces, dashes and apostrophes."""
-    return unicodedata.normalize("NFKC", label).translate(_PUNCTUATION)
-
-
-def ungrouped(label: str) -> str:
-    """Undo what a spreadsheet's thousands format does to a year or a postcode."""
-    match = _GROUPED.fullmatch(label)
-    return match[1] + match[2] if match else label
-
-
-def says_nothing(folded: str) -> bool:
-    return folded in _NOTHING or _DASH_ALONE.fullmatch(folded) is not None
