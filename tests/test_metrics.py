@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from scipy.stats import linregress, rankdata
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import UndefinedMetricWarning
@@ -141,3 +142,57 @@ def test_scorers_check_their_name_and_options():
         metrics.get_scorer("cod")
     with pytest.raises(TypeError, match="tolerance"):
         metrics.get_scorer("median_ratio", tolerance=0.2)
+
+
+WEIGHTED = [m for m in MEASURES if m is not metrics.vertical_equity_indicator]
+
+
+@pytest.mark.parametrize("measure", WEIGHTED)
+@pytest.mark.parametrize("n", [7, 8, 9, 600])
+def test_a_weight_repeats_a_sale_in_any_unit(measure, n):
+    price, estimate = tied_sales(n)
+    weight = np.arange(n) % 4
+    expected = measure(price.repeat(weight), estimate.repeat(weight))
+    if measure is metrics.forecast_standard_deviation:
+        sales = np.count_nonzero(weight)
+        expected = np.std((estimate / price).repeat(weight)) * (1 - 1 / sales) ** -0.5
+    for unit in 1, 0.1, 1e6 / 7:
+        found = measure(price, estimate, sample_weight=weight * unit)
+        assert found == pytest.approx(expected)
+
+
+def test_bad_weights_name_their_cause():
+    for weight, message in [
+        ([1, 1], "lengths are"),
+        ([1, -1, 1], "Negative values"),
+        ([0, 0, 0], "non-zero"),
+        (pd.Series([1, 2, 3])[::-1], "indexes of y_true and sample_weight"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            metrics.median_ratio(pd.Series(SOLD), VALUED, sample_weight=weight)
+
+
+@pytest.mark.parametrize("routed", [False, True])
+def test_a_search_passes_its_weights_to_a_scorer(routed):
+    model, scorer = (
+        DummyRegressor(strategy="constant"),
+        metrics.get_scorer("median_ratio"),
+    )
+    rows = np.arange(3)
+    with sklearn.config_context(enable_metadata_routing=routed):
+        if routed:
+            model.set_fit_request(sample_weight=True)
+            scorer.set_score_request(sample_weight=True)
+        search = GridSearchCV(
+            model, {"constant": [80_000]}, scoring=scorer, cv=[(rows, rows)]
+        )
+        search.fit(rows[:, None], SOLD, sample_weight=[3, 1, 1])
+    assert search.best_score_ == pytest.approx(0.8 - 1)
+
+
+def test_a_search_says_that_the_vei_takes_no_weights():
+    price, rows = np.linspace(1, 3, 40), np.arange(40)
+    scorer = metrics.get_scorer("vertical_equity_indicator")
+    search = GridSearchCV(DummyRegressor(), {}, scoring=scorer, cv=[(rows, rows)])
+    with pytest.warns(UserWarning, match="does not support sample_weight"):
+        search.fit(rows[:, None], price, sample_weight=price)

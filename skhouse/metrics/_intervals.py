@@ -19,8 +19,8 @@ def statistics(ratios: Ratios) -> dict[str, float]:
     return {
         "median_ratio": ratios.median,
         **dict(zip(_RESAMPLED, values, strict=True)),
-        "mdape": float(np.median(ratios.error)),
-        **{name: float(ratios.within(t).mean()) for name, t in _TOLERANCES.items()},
+        "mdape": ratios.median_error(),
+        **{name: ratios.share_within(t) for name, t in _TOLERANCES.items()},
     }
 
 
@@ -33,7 +33,7 @@ def intervals(
         "median_ratio": _around_median(ratios.ratio, tail),
         "mdape": _around_median(ratios.error, tail),
         **{
-            name: _around_share(int(ratios.within(t).sum()), ratios.n_sales, tail)
+            name: _around_share(ratios.share_within(t), ratios.n_sales, tail)
             for name, t in _TOLERANCES.items()
         },
     }
@@ -65,8 +65,9 @@ def _around_median(values: np.ndarray, tail: float) -> Bounds:
     return low, high
 
 
-def _around_share(count: int, n: int, tail: float) -> Bounds:
+def _around_share(share: float, n: int, tail: float) -> Bounds:
     """Return Clopper and Pearson's interval."""
+    count = round(share * n)
     return (
         beta.ppf(tail, count, n - count + 1) if count else 0.0,
         beta.ppf(1 - tail, count + 1, n - count) if count < n else 1.0,

@@ -1,6 +1,7 @@
 """The measures as scorers, for which higher is always better."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 from sklearn.metrics import make_scorer
@@ -58,9 +59,23 @@ def get_scorer(name: str, **options: Any) -> Callable[..., float]:
     measure(range(1, 21), range(1, 21), **options)
     if measure not in _IDEALS:
         return make_scorer(measure, **options)
-    return make_scorer(_distance_from_ideal, greater_is_better=False, measure=name)
+    distance: Callable[..., float] = _distance_from_ideal
+    # scikit-learn reads off the signature whether a scorer takes weights.
+    if "sample_weight" in signature(measure).parameters:
+        distance = _weighted_distance_from_ideal
+    return make_scorer(distance, greater_is_better=False, measure=name)
 
 
-def _distance_from_ideal(y_true: Any, y_pred: Any, *, measure: str) -> float:
+def _distance_from_ideal(
+    y_true: Any, y_pred: Any, *, measure: str, **weights: Any
+) -> float:
     function = getattr(_measures, measure)
-    return abs(function(y_true, y_pred) - _IDEALS[function])
+    return abs(function(y_true, y_pred, **weights) - _IDEALS[function])
+
+
+def _weighted_distance_from_ideal(
+    y_true: Any, y_pred: Any, *, measure: str, sample_weight: Any = None
+) -> float:
+    return _distance_from_ideal(
+        y_true, y_pred, measure=measure, sample_weight=sample_weight
+    )

@@ -93,9 +93,11 @@ def ratio_study(
     seed = int(np.random.default_rng(random_state).integers(2**63))
     labels, records = [], []
     for label, rows in _members(groups, len(price)):
+        # Resamples are drawn by position, in an order that the table has no say in.
+        rows = rows[np.lexsort((estimate[rows], price[rows]))]
         ratios = Ratios(price[rows], estimate[rows])
         if trim is not None:
-            kept = rows[ratios.order[ratios.usual(trim)]]
+            kept = rows[ratios.usual(trim)]
             ratios = Ratios(price[kept], estimate[kept])
         is_judged = ratios.n_sales >= min_sales
         bounds = intervals(ratios, confidence, n_resamples, seed) if is_judged else {}
@@ -145,8 +147,7 @@ def value_bands(y_true: Any, y_pred: Any, n_bands: int | None = None) -> np.ndar
     >>> value_bands([400, 100, 300, 200], [380, 120, 310, 190]).tolist()
     [2, 1, 2, 1]
     """
-    ratios = Ratios(*check_pair(y_true, y_pred))
-    return 1 + ratios.bands(n_bands)[np.argsort(ratios.order)]
+    return 1 + Ratios(*check_pair(y_true, y_pred)).bands(n_bands)
 
 
 def _members(groups: Any, n_sales: int) -> list[tuple[Any, np.ndarray]]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
@@ -17,7 +18,9 @@ def check_prices(
     """Return the target, numbers or amounts in text, as n_rows finite floats."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    cells = column_or_1d(y.to_numpy() if is_frame(y) else y, warn=True)
+    cells = y.to_numpy() if is_frame(y) or nw.dependencies.is_into_series(y) else y
+    if type(cells) is not np.ndarray or cells.ndim != 1:
+        cells = column_or_1d(cells, warn=True)  # Slower than most error measures.
     if len(cells) != n_rows:
         raise ValueError(
             "X and y have inconsistent numbers of samples: "
