@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeRegressor
 
 from skhouse._compat import validate_params
@@ -39,7 +38,7 @@ def tree_importance(
     X, y = check_numbers(X, y)
     spread = y.std() or 1
     # The tree works in float32, which would merge close values of a large number.
-    ranks = rankdata(X, method="dense", axis=0)
+    ranks = np.array([np.unique_inverse(c).inverse_indices for c in X.T], np.float32).T
     model = DecisionTreeRegressor(random_state=random_state)
     tree = model.fit(ranks, (y - y.mean()) / spread).tree_
     n_splits = max(tree.node_count - tree.n_leaves, 1)

@@ -1,0 +1,234 @@
+"""Encoding, reading, screening and ranking."""
+
+import functools
+import tempfile
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.datasets import make_regression
+from sklearn.ensemble import IsolationForest
+from sklearn.feature_selection import r_regression
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import TargetEncoder, minmax_scale, scale
+from sklearn.tree import DecisionTreeRegressor
+from skrub import TableVectorizer
+
+from benchmarks.sweep import Case
+from skhouse import datasets
+from skhouse.feature_selection import (
+    grey_relational_grade,
+    nca_weights,
+    rank_features,
+    tree_importance,
+)
+from skhouse.preprocessing import TableEncoder
+from skhouse.screening import SaleScreener, ScreenedRegressor
+
+NUMBERS = ["parcel", "size", "rooms", "year_built", "latitude", "longitude"]
+
+
+def target_encoder():
+    """The usual recipe. It learns nothing from coordinates, and drops the date."""
+    return make_column_transformer(
+        ("passthrough", make_column_selector(dtype_include="number")),
+        (
+            TargetEncoder(target_type="continuous"),
+            make_column_selector(dtype_exclude=["number", "datetime"]),
+        ),
+    )
+
+
+def screened():
+    return ScreenedRegressor(make_pipeline(TableEncoder(), Ridge()))
+
+
+def unscreened():
+    return screened().regressor
+
+
+def fitting(make, method="fit"):
+    return lambda X, y: partial(getattr(make(), method), X, y)
+
+
+def applying(make, method, rows=None):
+    """Fit on 30,000 sales at most, so that only the rows given to `method` grow."""
+    return lambda X, y: partial(
+        getattr(make().fit(X[:30_000], y[:30_000]), method), X[:rows]
+    )
+
+
+def without_prices(make):
+    return lambda X, y: partial(make().fit_transform, X)
+
+
+def widened(prepare):
+    """Use a tenth of the rows, and add 150 numbers and 50 categories."""
+
+    def on_wide_table(X, y):
+        n, rng = len(X) // 10, np.random.default_rng(0)
+        numbers = pd.DataFrame(rng.lognormal(size=(n, 150))).add_prefix("number_")
+        labels = pd.DataFrame(rng.choice(list("abcdeghijklm"), (n, 50)))
+        return prepare(
+            pd.concat([X[:n], numbers, labels.add_prefix("label_")], axis=1), y[:n]
+        )
+
+    return on_wide_table
+
+
+def with_streets(prepare):
+    def on_many_levels(X, y):
+        street = np.random.default_rng(0).integers(50_000, size=len(X))
+        return prepare(X.assign(street=[f"street_{k}" for k in street]), y)
+
+    return on_many_levels
+
+
+@functools.cache
+def folder():
+    return tempfile.TemporaryDirectory()
+
+
+def reading(read):
+    def from_file(X, y):
+        path = Path(folder().name, f"{len(X)}.csv")
+        if not path.exists():
+            sales = X.assign(price=y).round({"latitude": 5, "longitude": 5, "price": 0})
+            sales.to_csv(path, index=False)
+        return partial(read, path)
+
+    return from_file
+
+
+def on_numbers(action):
+    """Give `action` the columns that the NumPy interface has."""
+    return lambda X, y: partial(
+        action, X if isinstance(X, np.ndarray) else X[NUMBERS], y
+    )
+
+
+def plain_grey(X, y):
+    gap = np.abs(minmax_scale(X) - minmax_scale(y)[:, None])
+    return np.mean((gap.min() + gap.max() / 2) / (gap + gap.max() / 2), axis=0)
+
+
+def plain_nca(X, y):
+    """It takes classes, and gets as many rows as `nca_weights` samples."""
+    NeighborhoodComponentsAnalysis().fit(scale(X[:1000]), pd.qcut(y[:1000], 10, False))
+
+
+def plain_ranking(X, y):
+    features = target_encoder().fit_transform(X, y)
+    return r_regression(features, y), DecisionTreeRegressor().fit(features, y)
+
+
+def isolate(X, y):
+    features = target_encoder().fit_transform(X, y)
+    return IsolationForest().fit_predict(np.column_stack([features, np.log(y)]))
+
+
+def encoder_cases(peer_name, peer):
+    jobs = {
+        "fit": fitting,
+        "fit_transform": partial(fitting, method="fit_transform"),
+        "transform": partial(applying, method="transform"),
+        "transform, one row": partial(applying, method="transform", rows=1),
+    }
+    for name, job in jobs.items():
+        yield Case(f"TableEncoder.{name}", job(TableEncoder), peer_name, job(peer))
+    for name, table in (
+        ("209 columns, a tenth of the rows", widened),
+        ("50,000 levels", with_streets),
+    ):
+        ours, theirs = (
+            table(jobs["fit_transform"](make)) for make in (TableEncoder, peer)
+        )
+        yield Case(f"TableEncoder.fit_transform, {name}", ours, peer_name, theirs, ())
+
+
+def calling(action):
+    return lambda X, y: partial(action, X, y)
+
+
+AMES = files(datasets) / "data" / "ames.csv.gz"
+CASES = [
+    *encoder_cases("TargetEncoder", target_encoder),
+    Case(
+        "TableEncoder.fit_transform, no prices",
+        without_prices(TableEncoder),
+        "skrub",
+        without_prices(partial(TableVectorizer, cardinality_threshold=100)),
+    ),
+    Case(
+        "read_sales", reading(datasets.read_sales), "read_csv", reading(pd.read_csv), ()
+    ),
+    Case(
+        "load_ames",
+        lambda X, y: datasets.load_ames,
+        "read_csv",
+        lambda X, y: partial(pd.read_csv, AMES),
+        (),
+    ),
+    Case(
+        "make_sales",
+        lambda X, y: partial(datasets.make_sales, len(X)),
+        "make_regression",
+        lambda X, y: partial(make_regression, len(X), 9),
+        (),
+    ),
+    Case(
+        "make_macro, 240 months",
+        lambda X, y: datasets.make_macro,
+        "make_regression",
+        lambda X, y: partial(make_regression, 240, 5),
+        (),
+    ),
+    Case(
+        "SaleScreener.fit_predict",
+        fitting(SaleScreener, "fit_predict"),
+        "IsolationForest",
+        calling(isolate),
+    ),
+    Case("ScreenedRegressor.fit", fitting(screened), "unscreened", fitting(unscreened)),
+    Case(
+        "ScreenedRegressor.predict",
+        applying(screened, "predict"),
+        "unscreened",
+        applying(unscreened, "predict"),
+    ),
+    Case(
+        "ScreenedRegressor.predict, one row",
+        applying(screened, "predict", 1),
+        "unscreened",
+        applying(unscreened, "predict", 1),
+    ),
+    Case(
+        "grey_relational_grade",
+        on_numbers(grey_relational_grade),
+        "NumPy",
+        on_numbers(plain_grey),
+    ),
+    Case(
+        "nca_weights",
+        on_numbers(nca_weights),
+        "scikit-learn's NCA",
+        on_numbers(plain_nca),
+    ),
+    Case(
+        "tree_importance",
+        on_numbers(tree_importance),
+        "DecisionTreeRegressor",
+        on_numbers(DecisionTreeRegressor().fit),
+    ),
+    Case(
+        "rank_features",
+        calling(rank_features),
+        "Pearson's r and a tree",
+        calling(plain_ranking),
+    ),
+]
