@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from skhouse._compat import Interval, validate_params
+from skhouse.datasets._bunch import pack
 
 # Each driver wanders around `start` plus `drift` a month, with steps of size `shock`.
 DRIVERS = pd.DataFrame(
@@ -104,21 +105,11 @@ def make_macro(
     level = _fading_sum((1 - inertia) * (drivers - drivers[0]) @ effect, inertia)
 
     months = pd.period_range("2005-01", periods=n_samples, freq="M", name="month")
-    data = pd.DataFrame(drivers, months, DRIVERS.index)
+    frame = pd.DataFrame(drivers, months, DRIVERS.index)
     true_index = pd.Series(100 * np.exp(level), months, name="true_index")
-    error = _fading_sum(noise * shocks[:, -1], 0.9)
-    target = (true_index * np.exp(error)).rename("hpi")
-    if return_X_y:
-        return data, target
-    return Bunch(
-        data=data,
-        target=target,
-        frame=data.assign(hpi=target),
-        effects=DRIVERS["effect"].copy(),
-        true_index=true_index,
-        feature_names=list(data.columns),
-        DESCR=DESCRIPTION,
-    )
+    frame["hpi"] = true_index * np.exp(_fading_sum(noise * shocks[:, -1], 0.9))
+    effects = DRIVERS["effect"].copy()
+    return pack(frame, DESCRIPTION, return_X_y, effects=effects, true_index=true_index)
 
 
 def _fading_sum(steps: np.ndarray, kept: float) -> np.ndarray:
