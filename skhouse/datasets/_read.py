@@ -13,8 +13,9 @@ from skhouse.datasets._read_layout import HEAD_ROWS, header_row, is_footer, is_u
 from skhouse.datasets._read_text import read_text
 from skhouse.preprocessing._cells import Cells, as_labels, split_columns
 from skhouse.preprocessing._labels import level_keys, ungrouped
+from skhouse.preprocessing._learning import learn_readings
 from skhouse.preprocessing._names import names_a_code
-from skhouse.preprocessing._reading import Reading, learn_readings, read_column
+from skhouse.preprocessing._reading import Reading, read_column
 
 _WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "xlrd", ".ods": "odf"}
 

@@ -17,8 +17,9 @@ from skhouse.preprocessing._cells import (
     split_columns,
 )
 from skhouse.preprocessing._labels import are_stated
+from skhouse.preprocessing._learning import learn_reading
 from skhouse.preprocessing._names import choose_sale_date
-from skhouse.preprocessing._reading import Reading, learn_reading
+from skhouse.preprocessing._reading import Reading
 
 _CONVERSION = "pandas.to_datetime(..., "
 

@@ -26,8 +26,9 @@ from skhouse.index._forecaster import CONFIDENCE
 from skhouse.index._levels import Observations, variance_from
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import Cells, as_labels, check_table, column_names
-from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._reading import learn_reading, read_column, read_prices
+from skhouse.preprocessing._learning import learn_reading
+from skhouse.preprocessing._prices import check_prices, read_prices
+from skhouse.preprocessing._reading import read_column
 
 _MONTHS = {"M": 1, "Q": 3, "Y": 12}
 _MAX_PERIODS = 1800

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from skhouse.index._columns import table_columns
+from skhouse.preprocessing._learning import learn_readings
 from skhouse.preprocessing._names import choose_coordinates
-from skhouse.preprocessing._reading import learn_readings, read_column
+from skhouse.preprocessing._reading import read_column
 
 
 def places(X: Any, coordinates: Any) -> np.ndarray:

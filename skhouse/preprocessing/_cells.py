@@ -99,7 +99,7 @@ def column_position(column: Any, names: list[str], parameter: str) -> int:
 def split_columns(X: Any) -> list[Cells]:
     """Return the columns of a table that `check_table` has passed."""
     if isinstance(X, np.ndarray):
-        return [_from_numpy(column) for column in X.T]
+        return [one_column(column) for column in X.T]
     if isinstance(X, pd.DataFrame):
         return [_from_pandas(column.array) for _, column in X.items()]
     return list(map(_from_series, nw.from_native(X, eager_only=True).iter_columns()))
@@ -107,7 +107,21 @@ def split_columns(X: Any) -> list[Cells]:
 
 def one_column(values: np.ndarray) -> Cells:
     """Return a 1-D array as a column."""
-    return _from_numpy(values)
+    match values.dtype.kind:
+        case "i" | "u" | "f":
+            return Cells("number", values)
+        case "b":
+            return Cells("boolean", values)
+        case "M":
+            return Cells("date", days_since_1970(values))
+        case "m":
+            return Cells("number", values / _DAY)
+        case "c":
+            raise ValueError("Complex data not supported.")
+    held = pd.api.types.infer_dtype(values)
+    if held in ("integer", "floating", "mixed-integer-float", "decimal"):
+        return Cells("number", np.where(pd.isna(values), np.nan, values).astype(float))
+    return _from_labels(values, "text")
 
 
 def as_labels(cells: Cells) -> Cells:
@@ -140,8 +154,8 @@ def _from_series(column: nw.Series) -> Cells:
     if dtype == nw.Datetime:
         column = column.dt.replace_time_zone(None)
     if dtype.is_nested():
-        return _from_numpy(np.fromiter(column.to_list(), dtype=object))
-    return _from_numpy(column.to_numpy())
+        return one_column(np.fromiter(column.to_list(), dtype=object))
+    return one_column(column.to_numpy())
 
 
 def _from_polars_labels(column: Any, storage: Literal["text", "category"]) -> Cells:
@@ -166,25 +180,7 @@ def _from_pandas(array: Any) -> Cells:
         return Cells("date", days_since_1970(array.to_timestamp()))
     if dtype.kind == "M":
         return Cells("date", days_since_1970(pd.DatetimeIndex(array)))
-    return _from_numpy(array.to_numpy())
-
-
-def _from_numpy(values: np.ndarray) -> Cells:
-    match values.dtype.kind:
-        case "i" | "u" | "f":
-            return Cells("number", values)
-        case "b":
-            return Cells("boolean", values)
-        case "M":
-            return Cells("date", days_since_1970(values))
-        case "m":
-            return Cells("number", values / _DAY)
-        case "c":
-            raise ValueError("Complex data not supported.")
-    held = pd.api.types.infer_dtype(values)
-    if held in ("integer", "floating", "mixed-integer-float", "decimal"):
-        return Cells("number", np.where(pd.isna(values), np.nan, values).astype(float))
-    return _from_labels(values, "text")
+    return one_column(array.to_numpy())
 
 
 def _from_labels(values: Any, storage: Literal["text", "category"]) -> Cells:

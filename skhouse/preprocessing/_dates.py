@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skhouse.preprocessing._cells import days_since_1970
+from skhouse.preprocessing._labels import label_sample
 from skhouse.preprocessing._spellings import MONTHS
 
 ISO = "ISO8601"
@@ -43,7 +44,7 @@ _FILLER = re.compile(
 
 def date_format(name: str, labels: list[str], dayfirst: bool | None) -> str | None:
     """Return the one format that reads a whole column, or None if it is no date."""
-    sample = sorted(labels)[:: 1 + len(labels) // 20]
+    sample = label_sample(labels, 20)
     if sum(bool(_respell(label)) for label in sample) < 0.5 * len(sample):
         return None
     days = [_respell(label) for label in labels]

@@ -30,9 +30,7 @@ class Feature(TypedDict):
     suffix: str
     source: int | list[int]  # The column, or for a location the two, of the values.
     constant: NotRequired[float]  # What fills a gap, or the level to mark.
-    tables: NotRequired[
-        list[np.ndarray]
-    ]  # Per grouping of the rows, a value per level.
+    tables: NotRequired[list[np.ndarray]]  # Per grouping, a value per level.
     grids: NotRequired[Grids]
 
 
@@ -72,29 +70,10 @@ def fit_features(
         if j in words:
             known = reading["words"]
             topics = project(words[j], known["loadings"], known["centre"])
-            suffixes = [f"_topic_{k + 1}" for k in range(topics.shape[1])]
-            for place, suffix in enumerate(suffixes, values.shape[1]):
-                features.append(
-                    Feature(
-                        rule="number",
-                        column=j,
-                        suffix=suffix,
-                        source=place,
-                        constant=0.0,
-                    )
-                )
-            values = np.column_stack([values, topics])
-            if prices is not None:
-                features.append(
-                    Feature(
-                        rule="words",
-                        column=j,
-                        suffix="_words",
-                        source=values.shape[1],
-                        constant=0.0,
-                    )
-                )
-                values = np.column_stack([values, np.zeros(len(values))])
+            features += _word_features(j, values.shape[1], topics, prices is not None)
+            # `_cross_fit` fills in the effect of the words.
+            effect = np.zeros((len(values), int(prices is not None)))
+            values = np.column_stack([values, topics, effect])
     if not features:  # No estimator takes a matrix without columns.
         features.append(
             Feature(rule="level", column=0, suffix="", source=0, constant=np.nan)
@@ -144,6 +123,20 @@ def _filled(
     return Feature(
         rule=rule, column=column, suffix=suffix, source=source, constant=median
     )
+
+
+def _word_features(
+    j: int, first_source: int, topics: np.ndarray, priced: bool
+) -> list[Feature]:
+    named: list[tuple[Rule, str]] = [
+        ("number", f"_topic_{k + 1}") for k in range(topics.shape[1])
+    ]
+    if priced:
+        named.append(("words", "_words"))
+    return [
+        Feature(rule=rule, column=j, suffix=suffix, source=source, constant=0.0)
+        for source, (rule, suffix) in enumerate(named, first_source)
+    ]
 
 
 def _category(

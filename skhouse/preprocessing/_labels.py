@@ -47,6 +47,11 @@ def are_stated(labels: list[str]) -> list[bool]:
     return [label not in silent for label in labels]
 
 
+def label_sample(labels: list[str], size: int) -> list[str]:
+    """Return at most `size` evenly spaced labels, the same for any order of rows."""
+    return sorted(labels)[:: 1 + len(labels) // size]
+
+
 def plain_signs(text: str) -> str:
     """Return text with ordinary digits, spaces, dashes and apostrophes."""
     return unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)

@@ -7,7 +7,7 @@ from typing import TypedDict
 import numpy as np
 
 from skhouse.preprocessing._amounts import LONGEST, Amount, is_money, parse_amount
-from skhouse.preprocessing._labels import folded
+from skhouse.preprocessing._labels import folded, label_sample
 from skhouse.preprocessing._names import names_a_coordinate, names_a_label, names_money
 from skhouse.preprocessing._spellings import ANSWERS, UNITS
 from skhouse.preprocessing._text import starts_with_price
@@ -160,8 +160,8 @@ def _are_plain(labels: list[str]) -> bool:
 
 
 def _few_are_amounts(labels: list[str]) -> bool:
-    """Turn down most columns of words from a sample that no row order changes."""
-    sample = sorted(labels)[:: 1 + len(labels) // 40]
+    """Turn down most columns of words from a sample."""
+    sample = label_sample(labels, 40)
     others = [label for label in sample if parse_amount(label) is None]
     codes = sum(_LETTERED.fullmatch(label) is not None for label in others)
     return len(others) > 0.6 * len(sample) or codes > 0.2 * len(sample)
@@ -211,9 +211,8 @@ def _usual_unit(
     totals: Counter[str] = Counter()
     for amount, rows in zip(amounts, weight.tolist(), strict=True):
         if amount:
-            totals["m" if amount.letter == "m" and not multiplies else amount.unit] += (
-                rows
-            )
+            in_metres = amount.letter == "m" and not multiplies
+            totals["m" if in_metres else amount.unit] += rows
     known = [unit for unit in totals if unit in UNITS or is_money(unit)]
     return max(sorted(known or totals), key=totals.__getitem__, default="")
 
@@ -228,9 +227,8 @@ def _mostly_numbers(
     share, many = weight[~read].sum() / weight.sum(), read.sum() >= 50
     if is_money(form["unit"]) or form["unit"] in UNITS:
         return bool(share <= 0.5)
-    if many and len(others) <= 0.02 * len(
-        labels
-    ):  # Such as "on request", however often.
+    # Such as "on request", however often.
+    if many and len(others) <= 0.02 * len(labels):
         return True
     # 2A among 1 and 2, EXECUTIVE beside 4 ROOM and "roof" above 04 TO 06 are levels.
     are_labels = form["unit"] or any(" to " in label.casefold() for label in labels)
@@ -240,9 +238,14 @@ def _mostly_numbers(
     return bool(share <= 0.02 or (are_one_offs and share <= 0.25))
 
 
+def _marks(amount: Amount) -> tuple[str, str]:
+    """Return the mark in a cell such as 1.250, and the other mark."""
+    return (".", ",") if abs(amount.point) < abs(amount.comma) else (",", ".")
+
+
 def _likely_decimal(amount: Amount) -> str | None:
     """Return the decimal mark that a unit suggests for three digits after a mark."""
-    own, other = ".," if abs(amount.point) < abs(amount.comma) else ",."
+    own, other = _marks(amount)
     if amount.times >= 1e5 and not amount.letter:
         return own
     measure, size = UNITS.get(amount.unit, ("", 0))
@@ -269,7 +272,7 @@ def _learn_decimal(
     grouped = _shows_thousands(name, small, np.array([n for n in unmarked if n]))
     own = None
     for _, amount in both:
-        own, other = ".," if abs(amount.point) < abs(amount.comma) else ",."
+        own, other = _marks(amount)
         # A hint counts for little, but many outweigh one mistyped cell.
         if likely := _likely_decimal(amount) or (other if grouped else None):
             votes[likely] += 0.06

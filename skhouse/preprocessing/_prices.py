@@ -6,8 +6,15 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
-from skhouse.preprocessing._cells import is_frame, one_column
-from skhouse.preprocessing._reading import read_prices
+from skhouse.preprocessing._cells import Cells, is_frame, one_column
+from skhouse.preprocessing._learning import learn_reading
+from skhouse.preprocessing._numbers import UNDECIDED, numbers_from_text, settle_decimals
+from skhouse.preprocessing._reading import (
+    Reading,
+    count_cells,
+    read_labels,
+    unread_labels,
+)
 
 _NO_PRICE = [-1, *(1 - 10**digits for digits in range(1, 10))]  # -9, -99 and so on.
 
@@ -37,6 +44,29 @@ def check_prices(
                 f"position {bad[0]}). Drop those rows before fitting."
             )
     return prices
+
+
+def read_prices(cells: Cells, decimal: str | None, lenient: bool) -> np.ndarray:
+    """Return a target's floats, NaN for a gap and, if `lenient`, for words."""
+    if cells.codes is None:
+        return cells.values.astype(float)
+    form = learn_reading("price", cells, "number", None, decimal)["number_format"]
+    settle_decimals([form])
+    if form["decimal"] == UNDECIDED:
+        raise ValueError(
+            f"y is ambiguous: in prices such as {form['example']!r}, the mark may "
+            "group thousands or start the decimals. Pass numbers, as read_sales gives "
+            'them with decimal="." or decimal=",".'
+        )
+    if lenient:
+        return read_labels(Reading(name="y", kind="number", number_format=form), cells)
+    prices = numbers_from_text("y", cells.values, form)
+    if unread := unread_labels(cells, prices):
+        raise ValueError(
+            f"y must hold prices as numbers or as amounts in one currency, but "
+            f"{count_cells(cells, unread)}, are neither. Correct or drop those rows."
+        )
+    return cells.per_row(prices)
 
 
 def looks_like_prices(y: np.ndarray) -> bool:

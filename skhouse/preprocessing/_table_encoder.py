@@ -23,13 +23,10 @@ from skhouse.preprocessing._features import (
     fit_features,
     make_features,
 )
+from skhouse.preprocessing._learning import forget_rare_levels, learn_readings
 from skhouse.preprocessing._names import choose_coordinates
 from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._reading import (
-    forget_rare_levels,
-    learn_readings,
-    read_table,
-)
+from skhouse.preprocessing._reading import read_table
 from skhouse.preprocessing._rows import (
     Rows,
     check_weights,

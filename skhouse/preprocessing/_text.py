@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from sklearn.utils.extmath import randomized_svd
 
+from skhouse.preprocessing._labels import label_sample
 from skhouse.preprocessing._spellings import CURRENCIES, MULTIPLIERS
 
 Bag = set[str]
@@ -131,8 +132,7 @@ def project(matrix: csr_array, loadings: np.ndarray, centre: np.ndarray) -> np.n
 
 
 def _sample(labels: list[str]) -> list[str]:
-    """Return the starts of some labels, the same for any order of the rows."""
-    return [label[:300] for label in sorted(labels)[:: 1 + len(labels) // 50]]
+    return [label[:300] for label in label_sample(labels, 50)]
 
 
 def _mean_length(labels: list[str]) -> float:
