@@ -1,10 +1,13 @@
 """Rank the five searches on test functions whose optimum is at a random point."""
 
+import argparse
+from functools import partial
+
 import numpy as np
 import pandas as pd
-from scipy.optimize import rosen
+from scipy.optimize import differential_evolution, rosen
 
-from benchmarks.running import print_table
+from benchmarks.running import print_table, seconds
 from skhouse.optimize import minimize
 
 METHODS = ["ga", "pso", "lso", "slso", "seagull"]
@@ -47,6 +50,33 @@ def mean_ranks(n_dims):
     return pd.DataFrame(medians).clip(lower=1e-8).rank(axis=1).mean()
 
 
+def milliseconds(n_dims):
+    """Time 200 generations of 50 on the sphere, which costs next to nothing itself."""
+    sphere, bounds = FUNCTIONS["sphere"], [(-5, 5)] * n_dims
+    start = np.random.default_rng(0).uniform(-5, 5, (50, n_dims))
+    evolution = partial(
+        differential_evolution,
+        lambda x: sphere(x.T),
+        bounds,
+        init=start,
+        maxiter=199,
+        atol=-np.inf,  # Never converged.
+        polish=False,
+        vectorized=True,
+        updating="deferred",
+        rng=0,
+    )
+    ours = partial(minimize, sphere, bounds, population_size=50, vectorized=True)
+    calls = {m: partial(ours, m, random_state=0) for m in METHODS}
+    calls["`differential_evolution`"] = evolution
+    return {name: 1000 * seconds(call, repeats=3) for name, call in calls.items()}
+
+
 if __name__ == "__main__":
-    ranks = pd.DataFrame({n_dims: mean_ranks(n_dims) for n_dims in (2, 10, 30, 181)}).T
-    print_table("Mean rank, 1 is best", ranks.rename_axis("dimensions"), digits=1)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--speed", action="store_true", help="time them beside SciPy")
+    title, measure, sizes = "Mean rank, 1 is best", mean_ranks, (2, 10, 30, 181)
+    if parser.parse_args().speed:
+        title, measure, sizes = "Milliseconds", milliseconds, (10, 100, 1000)
+    table = pd.DataFrame({n_dims: measure(n_dims) for n_dims in sizes}).T
+    print_table(title, table.rename_axis("dimensions"), digits=1)
