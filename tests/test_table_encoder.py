@@ -309,3 +309,15 @@ def test_a_long_polars_column_keeps_its_labels_and_gaps(dtype):
     assert encoder.get_feature_names_out().tolist() == names
     expected = [[0, 0, 1], [1, 0, 0], [0, 1, 0], [0, 1, 0]] * 100
     assert encoder.transform(X)[:, :3].tolist() == expected
+
+
+def test_a_line_break_in_a_label_is_spacing():
+    X = pd.DataFrame({"zone": ["Old\nTown", "old town", "1\n12", "1 12", "112", "112"]})
+    assert TableEncoder().fit_transform(X)[:, :3].argmax(axis=1).tolist() == [
+        2,
+        2,
+        0,
+        0,
+        1,
+        1,
+    ]

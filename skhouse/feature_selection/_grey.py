@@ -4,7 +4,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import minmax_scale
 
 from skhouse._compat import Interval, validate_params
 from skhouse.feature_selection._inputs import check_numbers
@@ -40,8 +39,20 @@ def grey_relational_grade(X: Any, y: Any, *, resolution: float = 0.5) -> np.ndar
     array([1.   , 0.556])
     """
     X, y = check_numbers(X, y)
-    gap = np.abs(minmax_scale(X) - minmax_scale(y)[:, None])
-    if gap.max() < 1e-9:  # Or rounding alone would decide the grades.
+    gap = _unit_range(X.T)  # (n_features, n_sales), and changed in place from here on.
+    gap -= _unit_range(y)
+    np.abs(gap, out=gap)
+    least, most = gap.min(), gap.max()
+    if most < 1e-9:  # Or rounding alone would decide the grades.
         return np.ones(X.shape[1])
-    slack = resolution * gap.max()
-    return np.mean((gap.min() + slack) / (gap + slack), axis=0)
+    gap += resolution * most
+    return np.divide(least + resolution * most, gap, out=gap).mean(axis=1)
+
+
+def _unit_range(values: np.ndarray) -> np.ndarray:
+    """Return a copy that runs from 0 to 1 along its last axis, or stays at 0."""
+    scaled = values.copy()
+    scaled -= scaled.min(axis=-1, keepdims=True)
+    spread = scaled.max(axis=-1, keepdims=True)
+    scaled /= np.where(spread > 10 * np.finfo(float).eps, spread, 1)
+    return scaled

@@ -1,5 +1,6 @@
 """From the values in a table to the columns that a model learns from."""
 
+from collections.abc import Iterable
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
@@ -179,7 +180,7 @@ def _cross_fit(
 ) -> np.ndarray:
     """Learn the effects; give each row those estimated without its fold."""
     groupings = {
-        place: _groupings(feature, values)
+        place: list(_groupings(feature, values))
         for place, feature in enumerate(features)
         if feature["rule"] in ("effect", "location")
     }
@@ -211,7 +212,7 @@ def _cross_fit(
     return encoded.T
 
 
-def _groupings(feature: Feature, values: np.ndarray) -> list[np.ndarray]:
+def _groupings(feature: Feature, values: np.ndarray) -> Iterable[np.ndarray]:
     source = values[:, feature["source"]]
     if feature["rule"] == "location":
         return grid_levels(feature["grids"], source)

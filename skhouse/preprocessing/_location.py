@@ -1,5 +1,6 @@
 """Cut the map into cells of many sizes, which then act as categories."""
 
+from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
@@ -36,13 +37,11 @@ def fit_grids(places: np.ndarray) -> Grids:
     return grids
 
 
-def grid_levels(grids: Grids, places: np.ndarray) -> list[np.ndarray]:
-    """Return each home's level in each grid."""
+def grid_levels(grids: Grids, places: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield each home's level, grid by grid."""
     offsets = _offsets(grids, places)
-    return [
-        _look_up(cells, _cell_keys(offsets, depth))
-        for depth, cells in enumerate(grids["cells"])
-    ]
+    for depth, cells in enumerate(grids["cells"]):
+        yield _look_up(cells, _cell_keys(offsets, depth))
 
 
 def _offsets(grids: Grids, places: np.ndarray) -> np.ndarray:
