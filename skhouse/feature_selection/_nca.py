@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import sgemv
 from scipy.optimize import minimize
 from scipy.spatial.distance import pdist, squareform
 
@@ -103,7 +104,8 @@ def loss_and_gradient(
 
     `errors[i, j]` is the error of taking home j's price for home i's.
     """
-    distance = squareform((weights**2).astype(np.float32) @ gaps).astype(float)
+    # The optimiser uses SciPy's BLAS, whose idle threads would hold up NumPy's.
+    distance = squareform(sgemv(1, gaps.T, weights**2)).astype(float)
     np.fill_diagonal(distance, np.inf)
     # The floor keeps out denormal numbers, which are many times slower.
     chance = np.exp(np.maximum(distance.min(axis=1, keepdims=True) - distance, -50))
@@ -111,5 +113,5 @@ def loss_and_gradient(
     expected = np.einsum("ij,ij->i", chance, errors)
     pull = chance * (expected[:, None] - errors)  # The slope by each distance.
     by_pair = squareform((pull + pull.T).astype(np.float32), checks=False)
-    gradient = 2 * weights * (gaps @ by_pair / len(errors) + alpha)
+    gradient = 2 * weights * (sgemv(1, gaps.T, by_pair, trans=1) / len(errors) + alpha)
     return expected.mean() + alpha * weights @ weights, gradient
