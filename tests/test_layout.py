@@ -8,12 +8,20 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "skhouse"
-# Each may import those after it. The last six are helpers that any part may need.
+# Each may import those after it. The last seven are helpers that any part may need.
 ORDER = [
     *("plotting", "inspection", "model_selection", "comparables", "screening", "deep"),
     *("macro", "shallow", "index", "_base", "_trend", "optimize", "feature_selection"),
     *("metrics", "datasets", "preprocessing"),
-    *("_progress", "_fitting", "_docstrings", "_device", "_threads", "_compat"),
+    *(
+        "_adam",
+        "_progress",
+        "_fitting",
+        "_docstrings",
+        "_device",
+        "_threads",
+        "_compat",
+    ),
 ]
 
 

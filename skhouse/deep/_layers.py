@@ -137,6 +137,8 @@ class Waves(nn.Module):
         shape = (n_members, n_features, n_frequencies, 1)
         self.phase = uniform(shape, 1, generator)
         self.frequency = uniform(shape, 1, generator)
+        if self.phase.is_meta:  # Arithmetic there would import torch's compiler.
+            return
         with torch.no_grad():
             spread = self.phase.new_tensor(frequency_scale).view(-1, 1, 1)
             self.phase.mul_(torch.pi)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +13,15 @@ from skorch.helper import predefined_split
 from torch import Generator, Tensor, nn
 from torch.utils.data import TensorDataset
 
+from skhouse._adam import Adam
 from skhouse._base import Sales
 from skhouse.deep._controller import LossBalancer
 from skhouse.deep._loss import AdaptiveLoss, PlainLoss
 
-SOLVERS: dict[str, tuple[type, dict[str, Any]]] = {
-    "adam": (torch.optim.Adam, {"betas": (0.9, 0.99), "fused": True}),
-    "rmsprop": (torch.optim.RMSprop, {}),
-    "sgd": (torch.optim.SGD, {"momentum": 0.9}),
+SOLVERS = {
+    "adam": partial(Adam, square_memory=0.99),
+    "rmsprop": torch.optim.RMSprop,
+    "sgd": partial(torch.optim.SGD, momentum=0.9),
 }
 _WARM_UP = 0.2
 _VALIDATION_BATCH = 1024
@@ -155,11 +157,10 @@ def train(
         callbacks.append(LossBalancer(plan.controller, rng))
     else:
         criterion = PlainLoss(plan.loss)
-    optimizer, settings = SOLVERS[plan.solver]
     net = WeightedNet(
         module,
         criterion,
-        optimizer=optimizer,
+        optimizer=SOLVERS[plan.solver],
         max_epochs=plan.max_iter,
         batch_size=plan.batch_size,
         iterator_train=Batches,
@@ -169,7 +170,6 @@ def train(
         train_split=predefined_split(held_out) if held_out else None,
         callbacks=callbacks,
         device=generator.device,
-        **{f"optimizer__{name}": value for name, value in settings.items()},
     ).initialize()
     while True:
         net.fit_loop(kept, epochs=1)  # `fit` would swallow Ctrl-C.
