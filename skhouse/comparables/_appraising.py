@@ -14,6 +14,7 @@ from skhouse._fitting import COUNT_OR_ZERO
 from skhouse._trend import DAYS_PER_MONTH, Trend, level_when_sold
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._book import Book, comparable_filter, is_same_row, row_labels
+from skhouse.comparables._columns import network_inputs
 from skhouse.comparables._explanation import Evidence, comparables_frame
 from skhouse.comparables._learning import MAX_HELD_OUT
 from skhouse.comparables._map import locate
@@ -164,6 +165,9 @@ class ComparablesBase(BaseHouseRegressor):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_book_" in state:
+            # The first format gave the network its inputs in the table's order.
+            allowed = network_inputs(self._model_["columns"])
+            self._model_.setdefault("inputs", np.flatnonzero(allowed))
             self._index_book()
 
     def _predict_model(self, homes: Homes) -> np.ndarray:

@@ -49,37 +49,31 @@ def start_kernel(n_matched: int) -> dict[str, np.ndarray]:
 def covariance(kernel: Weights, group: Group) -> Tensor:
     """Return the covariance of each batch's residuals, noise included."""
     description, point, blur, year, matched, weight = group
-    n_batches, size = year.shape
-    gaps = description.new_empty(n_batches, 2 + matched.shape[-1], size, size)
-    gaps[:, 0] = torch.cdist(point, point, compute_mode="donot_use_mm_for_euclid_dist")
-    gaps[:, 0] += blur[:, :, None] + blur[:, None]
-    gaps[:, 1] = (year[:, :, None] - year[:, None]).abs()
-    matched = matched.mT.contiguous()
-    torch.ne(matched[..., None], matched[..., None, :], out=gaps[:, 2:])
+    gaps = description.new_empty(2 + matched.shape[-1], *year.shape, year.shape[1])
+    distance = torch.cdist(point, point, compute_mode="donot_use_mm_for_euclid_dist")
+    torch.add(distance.add_(blur[:, None]), blur[:, :, None], out=gaps[0])
+    torch.sub(year[:, :, None], year[:, None], out=gaps[1]).abs_()
+    matched = matched.permute(2, 0, 1).contiguous()
+    torch.ne(matched[..., None], matched[..., None, :], out=gaps[2:])
     gaps.diagonal(dim1=-2, dim2=-1).zero_()
+    rates = kernel["log_rates"].exp()
+    exponent = (-rates[:, 1:] @ gaps.flatten(1)).view(-1, *gaps.shape[1:])
 
-    # Centring the batch keeps the difference of squares accurate in float32.
+    # The squared distance of two embeddings is their two squares less twice their
+    # product. Centring the batch keeps that difference accurate in float32.
     embedding = description[..., EMBEDDING] - description[:, :1, EMBEDDING].detach()
-    products = embedding @ embedding.mT
-    squares = products.diagonal(dim1=-2, dim2=-1)
-    unlikeness = squares[:, :, None] + squares[:, None] - 2 * products
-
-    rates = -kernel["log_rates"].exp()
-    decay = (rates[:, 1:].expand(n_batches, -1, -1) @ gaps.flatten(2)).unflatten(
-        2, (size, size)
-    )
-    decay = decay.addcmul(rates[:, 0, None, None], unlikeness[:, None])
+    by_kind = rates[:, 0, None, None]
     amplitudes = (
-        (description[..., LOG_AMPLITUDES].clamp(-5, 2) + kernel["log_amplitudes"])
-        .exp()
-        .mT
+        description[..., LOG_AMPLITUDES].clamp(-5, 2) + kernel["log_amplitudes"]
     )
-    # The floor keeps far pairs out of the slow denormal range.
-    shared = decay.clamp(min=-30).exp() * (
-        amplitudes[..., None] * amplitudes[..., None, :]
-    )
+    own = amplitudes.permute(2, 0, 1) - by_kind * embedding.square().sum(dim=-1)
+    own = own.contiguous()
+    exponent = exponent.addcmul(2 * by_kind[..., None], embedding @ embedding.mT)
+    exponent.add_(own[..., None]).add_(own[..., None, :])
+    exponent.detach().clamp_(min=-30)  # Keeps far pairs out of the slow denormal range.
+    shared = exponent.exp_().sum(dim=0)
     noise = (2 * (description[..., LOG_NOISE].clamp(-5, 2) + kernel["log_noise"])).exp()
-    return shared.sum(dim=1) + torch.diag_embed(noise / weight + _LEAST_NOISE)
+    return shared + torch.diag_embed(noise / weight + _LEAST_NOISE)
 
 
 def leave_one_out_loss(kernel: Weights, group: Group, target: Tensor) -> Tensor:
@@ -102,11 +96,12 @@ def kriging(kernel: Weights, group: Group, allowed: Tensor) -> tuple[Tensor, Ten
     joint = covariance(kernel, group)
     among, toward = joint[:, 1:, 1:], joint[:, 0, 1:]
     # No valuer can defend a negative weight, and dropping them costs no accuracy.
+    system = among.clone()
     for _ in range(3):
+        # A sale that is left out gets the equation "its weight is 0".
         active = allowed.to(joint.dtype)
-        system = among * (active[:, :, None] * active[:, None])
-        system.diagonal(dim1=-2, dim2=-1).add_(1 - active)
-        weights = torch.linalg.solve(system, toward * active)
+        system.mul_(active[:, :, None]).diagonal(dim1=-2, dim2=-1).add_(1 - active)
+        weights = torch.linalg.solve(system, toward * active) * active
         allowed = weights > 0
     weights = weights.clamp(min=0)
     total = weights.sum(dim=1, keepdim=True)

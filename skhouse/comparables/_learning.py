@@ -30,6 +30,7 @@ from skhouse.shallow import BPRegressor
 _SMALL_TABLE = 5000
 MAX_HELD_OUT = 2000
 _MAX_HELPER_ROWS = 200_000
+_MAX_WAVED = 12
 
 
 class Plan(NamedTuple):
@@ -51,18 +52,16 @@ def plan_members(n_sales: int, n_members: int | str, rng: np.random.Generator) -
 
 
 def automatic_steps(n_sales: int) -> int:
-    """About 15 epochs; more overfit."""
-    steps = 15 * n_sales // (BLOCK_SIZE * BLOCKS_PER_STEP)
-    return int(np.clip(steps, min(250, 20 + n_sales), 1000 + n_sales // 500))
+    """About 10 epochs; more gain nothing."""
+    steps = 10 * n_sales // (BLOCK_SIZE * BLOCKS_PER_STEP)
+    return int(np.clip(steps, min(150, 20 + n_sales), 700 + n_sales // 500))
 
 
 def fit_helpers(
-    sales: Sales, rows: np.ndarray, n_trees: int | str, rng: np.random.Generator
+    sales: Sales, rows: np.ndarray, n_trees: int, rng: np.random.Generator
 ) -> tuple[HistGradientBoostingRegressor, BPRegressor]:
     """Fit two models that see the location's effect and need no comparables."""
     rows, is_small = rows[:_MAX_HELPER_ROWS], len(sales.target) < _SMALL_TABLE
-    if isinstance(n_trees, str):
-        n_trees = 150 if is_small else 300
     X, y, weight = (
         sales.homes.features[rows],
         sales.target[rows],
@@ -72,9 +71,9 @@ def fit_helpers(
     trees = HistGradientBoostingRegressor(
         max_iter=n_trees,
         learning_rate=min(16 / n_trees, 0.5),
-        max_leaf_nodes=8 if is_small else 63,
-        min_samples_leaf=min(8, 1 + len(rows) // 10) if is_small else 20,
-        max_features=0.5,
+        max_leaf_nodes=8 if is_small else 40,
+        min_samples_leaf=min(8, 1 + len(rows) // 10) if is_small else 40,
+        max_features=0.5 if is_small else 0.3,
         early_stopping=False,
         random_state=seed,
     )
@@ -88,6 +87,22 @@ def fit_helpers(
         # Weights make the trees' binning many times slower, and most are equal.
         trees.fit(X, y, weight if weight.std() > 0.2 else None)
     return trees, network.fit(X, y, weight)
+
+
+def order_inputs(
+    allowed: np.ndarray, features: np.ndarray, helper: BPRegressor
+) -> tuple[np.ndarray, int]:
+    """Order the features that the network may see, and say how many get sines.
+
+    Sines cost five times as much as a plain input. They go to those that `helper`
+    leans on most, and never to a flag, which has no room to bend.
+    """
+    inputs = np.flatnonzero(allowed)
+    ordered = np.sort(features[:_SMALL_TABLE, inputs], axis=0)
+    can_bend = np.count_nonzero(np.diff(ordered, axis=0), axis=0) > 1
+    use = np.linalg.norm(helper.coefs_[0][inputs], axis=1) * ordered.std(axis=0)
+    order = np.argsort(-use * can_bend, kind="stable")
+    return inputs[order], min(int(can_bend.sum()), _MAX_WAVED)
 
 
 def calibrate_members(

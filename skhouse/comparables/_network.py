@@ -23,17 +23,19 @@ Weights = dict[str, Tensor]
 
 
 def start_network(
-    n_members: int, n_inputs: int, rng: np.random.Generator
+    n_members: int, n_inputs: int, n_waved: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
+    """The first `n_waved` inputs also get learned sines, to bend sharply along."""
+
     def layer(n_in: int, n_out: int, gain: float = 1) -> np.ndarray:
         return rng.uniform(-gain, gain, (n_members, n_in, n_out)) / math.sqrt(n_in)
 
-    waves = n_members, 1, n_inputs, _N_WAVES
+    waves = n_members, 1, n_waved, _N_WAVES
     weights = {
         "gate": np.ones((n_members, 1, n_inputs)),
         "frequency": rng.normal(0, 0.3 * math.tau, waves),
         "phase": rng.uniform(0, math.tau, waves),
-        "first": layer(n_inputs * (1 + _N_WAVES), _WIDTH),
+        "first": layer(n_inputs + n_waved * _N_WAVES, _WIDTH),
         "first_bias": np.zeros((n_members, 1, _WIDTH)),
         "second": layer(_WIDTH, _WIDTH),
         "second_bias": np.zeros((n_members, 1, _WIDTH)),
@@ -50,7 +52,8 @@ def start_network(
 def run_network(weights: Weights, inputs: Tensor) -> Tensor:
     """Map (members, homes, inputs) to (members, homes, description)."""
     inputs = inputs * weights["gate"]
-    waves = torch.sin(inputs[..., None] * weights["frequency"] + weights["phase"])
+    waved = inputs[..., : weights["frequency"].shape[2], None]
+    waves = torch.addcmul(weights["phase"], waved, weights["frequency"]).sin()
     hidden = torch.cat([inputs, waves.flatten(-2)], dim=-1)
     hidden = silu(torch.baddbmm(weights["first_bias"], hidden, weights["first"]))
     hidden = silu(torch.baddbmm(weights["second_bias"], hidden, weights["second"]))

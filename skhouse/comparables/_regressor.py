@@ -35,6 +35,7 @@ from skhouse.comparables._learning import (
     automatic_steps,
     calibrate_members,
     fit_helpers,
+    order_inputs,
     plan_members,
 )
 from skhouse.comparables._market import moved_trend
@@ -55,6 +56,7 @@ from skhouse.preprocessing._scaling import fit_scaling, scale
 from skhouse.screening._far_prices import appraise
 
 _N_ROUNDS = 10
+_N_TREES = 150
 
 
 @document()
@@ -76,12 +78,11 @@ class ComparablesRegressor(ComparablesBase):
     n_members : int or "auto", default="auto"
         Models averaged, at most 10. "auto" is 3 under 5,000 sales and otherwise 1.
     max_iter : int or "auto", default="auto"
-        Training steps of 384 sales each. "auto" is about 15 epochs, but at least 250
-        steps and, for a large table, little over 1,000.
+        Training steps of 384 sales each. "auto" is about 10 epochs, but at least 150
+        steps and, for a large table, 700 and one for every 500 sales.
     n_trees : int or "auto", default="auto"
-        Rounds of the boosted trees that sharpen each member's base. "auto" is 150
-        under 5,000 sales and otherwise 300.
-    learning_rate : float, default=0.01
+        Rounds of the boosted trees that sharpen each member's base. "auto" is 150.
+    learning_rate : float, default=0.02
         The peak step size of the network.
     {device}
     {common}
@@ -140,7 +141,7 @@ class ComparablesRegressor(ComparablesBase):
         n_members: int | str = "auto",
         max_iter: int | str = "auto",
         n_trees: int | str = "auto",
-        learning_rate: float = 0.01,
+        learning_rate: float = 0.02,
         encoder: TableEncoder | str | None = None,
         log_target: bool | str = "auto",
         date: str | int | None = "auto",
@@ -280,7 +281,8 @@ class ComparablesRegressor(ComparablesBase):
         progress.start(min(_N_ROUNDS, n_steps))
 
         plan = plan_members(n, self.n_members, rng)
-        helpers = [fit_helpers(sales, seen, self.n_trees, rng) for seen in plan.seen]
+        n_trees = _N_TREES if isinstance(self.n_trees, str) else int(self.n_trees)
+        helpers = [fit_helpers(sales, seen, n_trees, rng) for seen in plan.seen]
         self._norms_ = doubt.fit_norms(
             columns,
             sales.homes,
@@ -289,13 +291,20 @@ class ComparablesRegressor(ComparablesBase):
         )
         last_day = self._known_days()[1]
         sites = plain_sites(columns, sales.homes, last_day) | {"weight": sales.weight}
-        inputs = sales.homes.features[:, network_inputs(columns)]
-        trainer = Trainer(inputs, sites, sales.target, plan.seen, rng, device)
+        features = sales.homes.features
+        inputs, n_waved = order_inputs(network_inputs(columns), features, helpers[0][1])
+        trainer = Trainer(
+            features[:, inputs], n_waved, sites, sales.target, plan.seen, rng, device
+        )
 
         def state() -> dict[str, Any]:
             network, kernel = trainer.learned()
             model = Model(
-                columns=columns, network=network, kernel=kernel, helpers=helpers
+                columns=columns,
+                inputs=inputs,
+                network=network,
+                kernel=kernel,
+                helpers=helpers,
             )
             portrait = portray(model, sales.homes, last_day)
             book = self._entries(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from skhouse._adam import Adam
 from skhouse.comparables._kernel import Group, leave_one_out_loss, start_kernel
 from skhouse.comparables._neighbours import (
     Sites,
@@ -38,6 +39,7 @@ class Trainer:
     def __init__(
         self,
         inputs: np.ndarray,
+        n_waved: int,
         sites: Sites,
         target: np.ndarray,
         seen: list[np.ndarray],
@@ -53,7 +55,7 @@ class Trainer:
                 for name, value in start.items()
             }
             for start in (
-                start_network(len(seen), inputs.shape[1], rng),
+                start_network(len(seen), inputs.shape[1], n_waved, rng),
                 start_kernel(sites["matched"].shape[1]),
             )
         )
@@ -64,19 +66,20 @@ class Trainer:
         others = [value for name, value in self._network.items() if name not in DENSE]
         kernel = list(self._kernel.values())
         decay = min(_DECAY / len(self._target), 20)
-        optimizer = torch.optim.AdamW(
-            [{"params": part} for part in (dense, others, kernel)],
-            weight_decay=0,
-            fused=True,
+        optimizer = Adam(
+            [
+                {"params": dense, "weight_decay": decay},
+                {"params": others},
+                {"params": kernel},
+            ],
+            learning_rate,
         )
-        optimizer.param_groups[0]["weight_decay"] = decay
+        weights = dense + others + kernel
         generator = torch.Generator(self._device).manual_seed(
             int(self._rng.integers(2**62))
         )
         for step, blocks in enumerate(self._blocks(n_steps)):
             rate = learning_rate * _one_cycle((step + 0.5) / n_steps)
-            for group, factor in zip(optimizer.param_groups, (1, 1, 5), strict=True):
-                group["lr"] = rate * factor
             with torch.enable_grad():
                 loss = self._loss(blocks, generator)
             if not loss.isfinite():
@@ -84,10 +87,13 @@ class Trainer:
                     f"Training diverged at step {step + 1}. Lower learning_rate or, "
                     'with encoder="passthrough", scale the columns.'
                 )
-            optimizer.zero_grad()
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(dense + others + kernel, 1.0, foreach=True)
+            torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
+            for group, factor in zip(optimizer.param_groups, (1, 1, 5), strict=True):
+                group["lr"] = rate * factor
             optimizer.step()
+            for part in weights:
+                part.grad = None
             yield loss.item()
 
     def learned(self) -> Learned:
@@ -98,11 +104,14 @@ class Trainer:
         return Learned(network, kernel)
 
     def _loss(self, blocks: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
-        inputs = self._inputs[blocks.view(len(self._seen), -1)]
+        def take(part: torch.Tensor) -> torch.Tensor:
+            return part.index_select(0, blocks.view(-1)).unflatten(0, blocks.shape)
+
+        inputs = take(self._inputs).unflatten(0, (len(self._seen), -1)).flatten(1, 2)
         inputs += torch.empty_like(inputs).normal_(0, _INPUT_NOISE, generator=generator)
         description = run_network(self._network, inputs).view(*blocks.shape, -1)
-        group = Group(description, *(part[blocks] for part in self._fixed))
-        return leave_one_out_loss(self._kernel, group, self._target[blocks])
+        group = Group(description, *(take(part) for part in self._fixed))
+        return leave_one_out_loss(self._kernel, group, take(self._target))
 
     def _blocks(self, n_steps: int) -> Iterator[torch.Tensor]:
         """Yield each step's rows, (members * blocks, block size).

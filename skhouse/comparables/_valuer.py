@@ -12,7 +12,6 @@ from skhouse._threads import threads_for
 from skhouse.comparables._columns import (
     Columns,
     matched_values,
-    network_inputs,
     place_homes,
 )
 from skhouse.comparables._kernel import Group, kriging
@@ -22,7 +21,7 @@ from skhouse.preprocessing._dates import DAYS_PER_YEAR
 
 _SHARES = 0.42, 0.33, 0.25  # Of the network, the boosted trees and the small network.
 _HALF_TRUST = 2.0  # The distance from any sale at which comparables count half.
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**15  # Few enough homes at a time for their pairs to stay in cache.
 
 Filter = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -31,6 +30,7 @@ class Model(TypedDict):
     """What training has learned. Each of its members has a network and two helpers."""
 
     columns: Columns
+    inputs: np.ndarray  # The features that the network sees, in its order.
     network: dict[str, np.ndarray]
     kernel: dict[str, np.ndarray]
     helpers: list[tuple[Any, Any]]
@@ -78,7 +78,7 @@ def plain_sites(columns: Columns, homes: Homes, last_day: float) -> Sites:
 
 def portray(model: Model, homes: Homes, last_day: float) -> Portrait:
     sites = plain_sites(model["columns"], homes, last_day)
-    inputs = homes.features[:, network_inputs(model["columns"])]
+    inputs = homes.features[:, model["inputs"]]
     sites["description"] = describe(_tensors(model["network"]), torch.tensor(inputs))
     # Reading a tree wakes its threads only once, so they pay off sooner.
     with threads_for(20 * homes.features.size):
