@@ -65,7 +65,7 @@ class Trainer:
         dense = [self._network[name] for name in DENSE]
         others = [value for name, value in self._network.items() if name not in DENSE]
         kernel = list(self._kernel.values())
-        decay = min(_DECAY / len(self._target), 20)
+        decay = min(_DECAY / len(self._target), 4)
         optimizer = Adam(
             [
                 {"params": dense, "weight_decay": decay},

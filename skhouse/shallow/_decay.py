@@ -43,7 +43,9 @@ class Decay:
         settled = [get(values / (values + self.alpha)) for values in eigenvalues]
         if by_input:
             self._learn_strengths(get(self._network.layers(weights)[0]), settled[0])
-        count = max(sum(part.sum() for part in settled), 1)
+        # The eigenvalues are rough, and may claim more than so few sales can settle.
+        claimed = sum(part.sum() for part in settled)
+        count = max(self._n_rows * np.tanh(claimed / self._n_rows), 1)
         noise = error / max(self._n_rows - count, 1)
         size = max(self.penalty(weights) / self.alpha, 1e-12)
         # One wild estimate must not crush the weights before they have found a signal.
