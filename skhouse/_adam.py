@@ -20,7 +20,9 @@ class Adam:
         self, groups: list[dict[str, Any]], lr: float, square_memory: float = 0.999
     ) -> None:
         self._square_memory = square_memory
-        self.param_groups = [{"lr": lr, "weight_decay": 0} | group for group in groups]
+        self.param_groups: list[dict[str, Any]] = [
+            {"lr": lr, "weight_decay": 0} | group for group in groups
+        ]
         for group in self.param_groups:
             group["means"] = [torch.zeros_like(w) for w in group["params"]]
             group["squares"] = [torch.zeros_like(w) for w in group["params"]]

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.callback import CallbackSupportMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
@@ -22,6 +22,7 @@ from skhouse._progress import Progress
 from skhouse._trend import (
     Trend,
     fit_trend,
+    held_within,
     level_when_sold,
     market_level,
     without_stray_dates,
@@ -38,6 +39,7 @@ from skhouse.preprocessing._prices import check_prices, plausible_sales, takes_l
 from skhouse.preprocessing._reading import read_numbers
 from skhouse.preprocessing._rows import Rows, check_weights, distinct_rows, take_rows
 from skhouse.preprocessing._scaling import fit_scaling, scale, soft_clip
+from skhouse.preprocessing._table_encoder import new_encoder
 
 _PREDICT_CELLS = 2**22
 
@@ -60,12 +62,23 @@ class Homes(NamedTuple):
         return Homes(np.vstack(features), np.vstack(values), all_days)
 
 
+class Origin(NamedTuple):
+    """What ties the training sales to the table that they came in."""
+
+    table: Any
+    row: np.ndarray  # Where each sale first stands in it.
+    sale: np.ndarray  # Which sale each row is; -1 for one that was left out.
+    price: np.ndarray  # Per sale, like the next.
+    credit: np.ndarray  # How far its price is believed, up to 1.
+
+
 class Sales(NamedTuple):
     """Distinct training sales, in an order that depends on their content alone."""
 
     homes: Homes
     target: np.ndarray  # (Log) price less the market level; mean 0, variance 1.
     weight: np.ndarray  # Positive, with mean 1.
+    origin: Origin | None = None  # None for a sample.
 
     def n_held_out(self, fraction: float) -> int:
         """Return how many to validate on: none if there are too few to spare."""
@@ -182,17 +195,21 @@ class BaseHouseRegressor(
         homes, rows = self._learn_table(X, prices, weight)
         counted = np.flatnonzero(weight)
         position, weight = counted[rows.first], rows.weight
-        plausible = self._plausible(homes, prices[position], weight)
-        self.ignored_sales_ = counted[~plausible[rows.inverse]]
-        if not plausible.all():
-            homes, position = homes.take(plausible), position[plausible]
-            weight = weight[plausible] / weight[plausible].mean()
+        credit = self._credit(homes, prices[position], weight)
+        kept = credit > 0
+        self.ignored_sales_ = counted[~kept[rows.inverse]]
+        if not kept.all():
+            homes, position = homes.take(kept), position[kept]
+            weight = weight[kept] / weight[kept].mean()
+        sale = np.full(len(X), -1)
+        sale[counted] = np.where(kept, kept.cumsum() - 1, -1)[rows.inverse]
+        origin = Origin(X, position, sale, prices[position], credit[kept])
 
         self._scaling_ = None
         if self._scales_and_clips():
             self._scaling_ = fit_scaling(homes.features)
             homes = homes._replace(features=scale(self._scaling_, homes.features))
-        target = np.log(prices[position]) if self.log_target_ else prices[position]
+        target = self._fitted_scale(origin.price)
         self._trend_ = self._learn_trend(homes, target, weight)
         if self._trend_ is not None:
             assert homes.days is not None
@@ -203,13 +220,13 @@ class BaseHouseRegressor(
         self._target_spread_ = float(np.sqrt(np.average(target**2, weights=weight)))
         target = target / (self._target_spread_ or 1)
         self._target_range_ = float(target.min()), float(target.max())
-        return Sales(homes, target, weight)
+        return Sales(homes, target, weight, origin)
 
-    def _plausible(
+    def _credit(
         self, homes: Homes, prices: np.ndarray, weight: np.ndarray
     ) -> np.ndarray:
-        """Mark the sales to learn from; the features of `homes` are not yet scaled."""
-        return plausible_sales(prices)
+        """Return the belief in each price: 0 leaves it out. `homes` are unscaled."""
+        return plausible_sales(prices).astype(float)
 
     def _learn_table(
         self, X: Any, prices: np.ndarray, weight: np.ndarray
@@ -235,7 +252,7 @@ class BaseHouseRegressor(
 
     def _new_encoder(self, X: Any) -> TableEncoder | None:
         names_a_date = self.date not in ("auto", None)
-        if self.encoder == "passthrough":
+        if isinstance(self.encoder, str):
             if names_a_date:
                 raise ValueError(
                     f'encoder="passthrough" cannot read the date in {self.date!r}.'
@@ -244,11 +261,7 @@ class BaseHouseRegressor(
         is_numeric = not is_frame(X) and X.dtype.kind in "biuf"
         if self.encoder is None and is_numeric and not names_a_date:
             return None
-        encoder = TableEncoder() if self.encoder is None else clone(self.encoder)
-        if names_a_date:
-            position = column_position(self.date, column_names(self), "date")
-            encoder.kinds = (encoder.kinds or {}) | {position: "date"}
-        return encoder
+        return new_encoder(self.encoder, self.date, column_names(self))
 
     def _learn_trend(
         self, homes: Homes, target: np.ndarray, weight: np.ndarray
@@ -280,15 +293,14 @@ class BaseHouseRegressor(
 
     def _completed(self, values: np.ndarray) -> np.ndarray:
         """Return the values to encode, given those in the table."""
-        held = values.copy(order="K")
-        self._hold_date(held, self._trend_)
-        return held
+        return self._with_date_held(values, self._trend_)
 
-    def _hold_date(self, values: np.ndarray, trend: Trend | None) -> None:
-        """Keep the date within the training period; past it, the trend takes over."""
+    def _with_date_held(self, values: np.ndarray, trend: Trend | None) -> np.ndarray:
+        held = values.copy(order="K")
         if trend is not None:
-            days = values[:, self._date_column()]
-            days[:] = np.fmax(np.fmin(days, trend["last_day"]), trend["first_day"])
+            column = self._date_column()
+            held[:, column] = held_within(trend, held[:, column])
+        return held
 
     def _read_numbers(self, X: Any) -> np.ndarray:
         return read_numbers(X, column_names(self), self.encoder != "passthrough")
@@ -304,9 +316,16 @@ class BaseHouseRegressor(
             return output
         return soft_clip(output, *self._target_range_, margin=1.0)
 
+    def _fitted_scale(self, prices: np.ndarray) -> np.ndarray:
+        return np.log(prices) if self.log_target_ else prices
+
+    def _unscaled(self, output: np.ndarray, level: np.ndarray | float) -> np.ndarray:
+        """Bring a model's output to the scale of `_fitted_scale`, at a market level."""
+        return self._target_mean_ + self._target_spread_ * output + level
+
     def _to_prices(self, output: np.ndarray, days: np.ndarray | None) -> np.ndarray:
         """Undo what `_learn_sales` did to the prices."""
-        target = self._target_mean_ + self._target_spread_ * self._level_off(output)
-        if self._trend_ is not None and days is not None:
-            target += market_level(self._trend_, days)
+        trend = self._trend_
+        level = 0.0 if trend is None or days is None else market_level(trend, days)
+        target = self._unscaled(self._level_off(output), level)
         return np.exp(target) if self.log_target_ else target

@@ -78,6 +78,11 @@ def level_when_sold(trend: Trend, days: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(days), 0, market_level(trend, days))
 
 
+def held_within(trend: Trend, days: np.ndarray) -> np.ndarray:
+    """Keep dates within the training period; past it, the trend takes over."""
+    return np.fmax(np.fmin(days, trend["last_day"]), trend["first_day"])
+
+
 def without_stray_dates(days: np.ndarray) -> np.ndarray:
     """Turn into NaN the few dates far from all others: placeholders and slips.
 
@@ -125,11 +130,13 @@ def smooth_levels(
     """
     n_runs = len(evidence.total) // n_periods
     roughness = np.tile(_roughness_bands(n_periods, damping), n_runs)
+    unsmoothed = np.asfortranarray(evidence.bands)  # Or LAPACK would copy it twice.
 
-    def fit(stiffness: float) -> tuple[float, Smoothed]:
-        bands = evidence.bands.copy()
+    def fit(place: int) -> tuple[float, int, Smoothed]:
+        stiffness = stiffnesses[place]
+        bands = unsmoothed.copy(order="F")
         bands[-3:] += stiffness * roughness
-        factor = cholesky_banded(bands, check_finite=False)
+        factor = cholesky_banded(bands, overwrite_ab=True, check_finite=False)
         levels = cho_solve_banded((factor, False), evidence.total, check_finite=False)
         misfit = evidence.squares - evidence.total @ levels
         deviance = (
@@ -137,9 +144,17 @@ def smooth_levels(
             + 2 * np.log(factor[-1]).sum()
             - n_runs * (n_periods - 1) * np.log(stiffness)
         )
-        return deviance, Smoothed(levels, factor)
+        return deviance, place, Smoothed(levels, factor)
 
-    return min(map(fit, stiffnesses), key=lambda fit: fit[0])[1]
+    # The deviance is smooth: try every fourth stiffness, then close in on the best.
+    last = len(stiffnesses) - 1
+    tried = {*range(0, last, 4), last}
+    best = min(map(fit, sorted(tried)))
+    for step in 2, 1:
+        near = {max(best[1] - step, 0), min(best[1] + step, last)} - tried
+        best = min([best, *map(fit, near)])
+        tried |= near
+    return best[2]
 
 
 def _growth(

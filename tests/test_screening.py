@@ -16,11 +16,11 @@ from skhouse import BPRegressor, ComparablesRegressor
 from skhouse.datasets import make_sales
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening import SaleScreener, ScreenedRegressor
-from skhouse.screening._far_prices import appraise
+from skhouse.screening._far_prices import typical_prices
 
 
 def far_from_like_homes(features, target, weight):
-    typical, deviation = appraise(features, target, weight)
+    typical, deviation = typical_prices(features, target, weight)
     return np.abs(target - typical) > 5 * deviation
 
 

@@ -5,12 +5,15 @@ Each module here lists its `CASES`.
 
 import functools
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from skhouse.datasets import make_sales
 
+NUMBERS = ["parcel", "size", "rooms", "year_built", "latitude", "longitude"]
 INTERFACES = {
     "pandas": lambda X, y: (X, y),
     "polars": lambda X, y: (pl.from_pandas(X), pl.from_pandas(y)),
@@ -34,3 +37,12 @@ def market(n_sales):
     return make_sales(
         n_sales, return_X_y=True, n_districts=60, growth=0.07, random_state=7
     )
+
+
+def calling(function):
+    return lambda X, y: partial(function, X, y)
+
+
+def on_numbers(prepare):
+    """Give `prepare` the columns that the NumPy interface has."""
+    return lambda X, y: prepare(X if isinstance(X, np.ndarray) else X[NUMBERS], y)

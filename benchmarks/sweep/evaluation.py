@@ -11,8 +11,8 @@ from sklearn import model_selection as peers
 from sklearn.dummy import DummyRegressor
 from sklearn.metrics import PredictionErrorDisplay
 
-from benchmarks.sweep import Case
-from benchmarks.sweep.markets import FRAMES, NETWORK, SMALL, calling, on_numbers
+from benchmarks.sweep import Case, calling, on_numbers
+from benchmarks.sweep.markets import FRAMES, NETWORK, SMALL
 from skhouse import model_selection, plotting
 from skhouse.inspection import generalized_weights
 

@@ -14,14 +14,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from benchmarks.index import dense_design, dense_index
-from benchmarks.sweep import Case
+from benchmarks.sweep import NUMBERS, Case, calling, on_numbers
 from skhouse import MacroDNNRegressor, MacroSVRRegressor
 from skhouse.index import HedonicIndex, RepeatSalesIndex, TimeAdjustedRegressor
 from skhouse.inspection import generalized_weights
 from skhouse.macro._regressor import MAX_ROWS
 
 FRAMES = "pandas", "polars"  # An array of numbers holds no dates.
-NUMBERS = ["parcel", "size", "rooms", "year_built", "latitude", "longitude"]
 SMALL = 300  # Rows to fit on, where only the rows to predict grow.
 
 
@@ -31,10 +30,6 @@ def fitting(model):
 
 def predicting(model):
     return lambda X, y: partial(model.fit(X[:SMALL], y[:SMALL]).predict, X)
-
-
-def on_numbers(prepare):
-    return lambda X, y: prepare(X if isinstance(X, np.ndarray) else X[NUMBERS], y)
 
 
 def dummies_index(X, y):
@@ -97,10 +92,6 @@ def differencing(X, y):
     model = NETWORK.fit(X[:SMALL], y[:SMALL])
     nudges = [{name: X[name] + 1e-6} for name in NUMBERS[:4]]  # Not the coordinates.
     return lambda: [model.predict(X.assign(**nudge)) for nudge in [{}, *nudges]]
-
-
-def calling(function):
-    return lambda X, y: partial(function, X, y)
 
 
 ADJUSTED = TimeAdjustedRegressor(DummyRegressor())

@@ -19,7 +19,7 @@ from sklearn.preprocessing import TargetEncoder, minmax_scale, scale
 from sklearn.tree import DecisionTreeRegressor
 from skrub import TableVectorizer
 
-from benchmarks.sweep import Case
+from benchmarks.sweep import Case, calling, on_numbers
 from skhouse import datasets
 from skhouse.feature_selection import (
     grey_relational_grade,
@@ -29,8 +29,6 @@ from skhouse.feature_selection import (
 )
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening import SaleScreener, ScreenedRegressor
-
-NUMBERS = ["parcel", "size", "rooms", "year_built", "latitude", "longitude"]
 
 
 def target_encoder():
@@ -105,13 +103,6 @@ def reading(read):
     return from_file
 
 
-def on_numbers(action):
-    """Give `action` the columns that the NumPy interface has."""
-    return lambda X, y: partial(
-        action, X if isinstance(X, np.ndarray) else X[NUMBERS], y
-    )
-
-
 def plain_grey(X, y):
     gap = np.abs(minmax_scale(X) - minmax_scale(y)[:, None])
     return np.mean((gap.min() + gap.max() / 2) / (gap + gap.max() / 2), axis=0)
@@ -149,10 +140,6 @@ def encoder_cases(peer_name, peer):
             table(jobs["fit_transform"](make)) for make in (TableEncoder, peer)
         )
         yield Case(f"TableEncoder.fit_transform, {name}", ours, peer_name, theirs, ())
-
-
-def calling(action):
-    return lambda X, y: partial(action, X, y)
 
 
 AMES = files(datasets) / "data" / "ames.csv.gz"
@@ -209,21 +196,21 @@ CASES = [
     ),
     Case(
         "grey_relational_grade",
-        on_numbers(grey_relational_grade),
+        on_numbers(calling(grey_relational_grade)),
         "NumPy",
-        on_numbers(plain_grey),
+        on_numbers(calling(plain_grey)),
     ),
     Case(
         "nca_weights",
-        on_numbers(nca_weights),
+        on_numbers(calling(nca_weights)),
         "scikit-learn's NCA",
-        on_numbers(plain_nca),
+        on_numbers(calling(plain_nca)),
     ),
     Case(
         "tree_importance",
-        on_numbers(tree_importance),
+        on_numbers(calling(tree_importance)),
         "DecisionTreeRegressor",
-        on_numbers(DecisionTreeRegressor().fit),
+        on_numbers(calling(DecisionTreeRegressor().fit)),
     ),
     Case(
         "rank_features",

@@ -178,8 +178,7 @@ class ComparablesBase(BaseHouseRegressor):
 
     def _completed(self, values: np.ndarray) -> np.ndarray:
         """Let coordinates stand in for unknown area codes, and the other way round."""
-        values = values.copy(order="K")
-        self._hold_date(values, self._training_trend_)
+        values = self._with_date_held(values, self._training_trend_)
         columns, book = self._model_["columns"], self._book_
         if columns["map"] is None or not columns["areas"]:
             return values
@@ -329,12 +328,6 @@ class ComparablesBase(BaseHouseRegressor):
             self._target_spread_ or 1
         )
         return Valuer(model["kernel"], axes, book["sites"], residuals)
-
-    def _fitted_scale(self, prices: np.ndarray) -> np.ndarray:
-        return np.log(prices) if self.log_target_ else prices
-
-    def _unscaled(self, output: np.ndarray, level: np.ndarray) -> np.ndarray:
-        return self._target_mean_ + self._target_spread_ * output + level
 
     def _level(self, days: np.ndarray) -> np.ndarray:
         """Return the market's level; for an undated sale, its mean of 0."""

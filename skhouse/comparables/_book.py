@@ -7,7 +7,6 @@ import pandas as pd
 
 from skhouse.comparables._neighbours import Sites
 from skhouse.comparables._valuer import Filter
-from skhouse.preprocessing._rows import Rows
 
 
 class Book(TypedDict):
@@ -35,15 +34,14 @@ def row_labels(X: Any, start: int = 0) -> pd.Index:
     )
 
 
-def sale_labels(labels: pd.Index, rows: Rows) -> dict[str, np.ndarray]:
-    """Return each distinct sale's `label` and `twin_label`."""
-    codes, twin = labels.factorize()[0], rows.first.copy()
-    others = np.flatnonzero(codes != codes[rows.first][rows.inverse])
-    twin[rows.inverse[others]] = others
-    return {
-        "label": labels.to_numpy()[rows.first],
-        "twin_label": labels.to_numpy()[twin],
-    }
+def sale_labels(
+    labels: pd.Index, first: np.ndarray, sale: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return each sale's `label` and `twin_label`; `sale` is each row's, or -1."""
+    codes, twin = labels.factorize()[0], first.copy()
+    others = np.flatnonzero((sale >= 0) & (codes != codes[first][sale]))
+    twin[sale[others]] = others
+    return {"label": labels.to_numpy()[first], "twin_label": labels.to_numpy()[twin]}
 
 
 def select(entries: Any, rows: np.ndarray) -> Any:

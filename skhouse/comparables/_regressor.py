@@ -51,9 +51,9 @@ from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import column_names
 from skhouse.preprocessing._names import choose_coordinates
 from skhouse.preprocessing._prices import takes_log
-from skhouse.preprocessing._rows import Rows, distinct_rows
+from skhouse.preprocessing._rows import distinct_rows
 from skhouse.preprocessing._scaling import fit_scaling, scale
-from skhouse.screening._far_prices import appraise
+from skhouse.screening._far_prices import typical_prices
 
 _N_ROUNDS = 10
 _N_TREES = 150
@@ -179,7 +179,8 @@ class ComparablesRegressor(ComparablesBase):
         new = ~holds(self._book_, rows.key, prices[rows.first])
         ignored = np.zeros_like(new)
         if new.any():
-            labels = select(sale_labels(row_labels(X, self._n_rows_given_), rows), new)
+            given = row_labels(X, self._n_rows_given_)
+            labels = select(sale_labels(given, rows.first, rows.inverse), new)
             first = rows.first[new]
             ignored[new] = ~self._add_sales(homes.take(first), prices[first], labels)
         self._n_rows_given_ += len(X)
@@ -237,42 +238,28 @@ class ComparablesRegressor(ComparablesBase):
             return encoder
         return (encoder or TableEncoder()).set_params(coordinates=self.coordinates)
 
-    def _learn_sales(self, X: Any, prices: np.ndarray, weight: np.ndarray) -> Sales:
-        # What the book needs of the table; `_fit_model` takes it and drops it.
-        self._notes_: dict[str, Any] = {"labels": row_labels(X)}
-        self._n_rows_given_ = len(X)
-        return super()._learn_sales(X, prices, weight)
-
-    def _learn_table(
-        self, X: Any, prices: np.ndarray, weight: np.ndarray
-    ) -> tuple[Homes, Rows]:
-        homes, rows = super()._learn_table(X, prices, weight)
-        self._notes_["labels"] = sale_labels(self._notes_["labels"][weight > 0], rows)
-        return homes, rows
-
-    def _plausible(
+    def _credit(
         self, homes: Homes, prices: np.ndarray, weight: np.ndarray
     ) -> np.ndarray:
-        plausible = super()._plausible(homes, prices, weight)
-        features = homes.features[plausible]
+        believed = super()._credit(homes, prices, weight)
+        rows = believed > 0
+        features = homes.features[rows]
         features = scale(fit_scaling(features), features)
         in_logs = prices.min() > 0
-        target = np.log(prices[plausible]) if in_logs else prices[plausible]
-        typical, deviation = appraise(features, target, weight[plausible])
-        plausible[plausible] = sound = is_sound(target - typical, deviation, in_logs)
-        self._notes_ = {
-            "labels": select(self._notes_["labels"], plausible),
-            "prices": prices[plausible],
-            "credit": credit(target - typical, deviation)[sound],
-        }
-        return plausible
+        target = np.log(prices[rows]) if in_logs else prices[rows]
+        typical, deviation = typical_prices(features, target, weight[rows])
+        miss = target - typical
+        believed[rows] = is_sound(miss, deviation, in_logs) * credit(miss, deviation)
+        return believed
 
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
         device, n = resolve_device(self.device), len(sales.target)
-        notes = self._notes_
-        del self._notes_
+        origin = sales.origin
+        assert origin is not None
+        self._n_rows_given_ = len(origin.table)
+        labels = sale_labels(row_labels(origin.table), origin.row, origin.sale)
         columns = self._find_columns(sales.homes)
         self._training_trend_ = self._trend_
         n_steps = (
@@ -307,10 +294,8 @@ class ComparablesRegressor(ComparablesBase):
                 helpers=helpers,
             )
             portrait = portray(model, sales.homes, last_day)
-            book = self._entries(
-                portrait, sales.homes, notes["prices"], notes["labels"], columns
-            )
-            book["sites"]["weight"] = sales.weight * notes["credit"]
+            book = self._entries(portrait, sales.homes, origin.price, labels, columns)
+            book["sites"]["weight"] = sales.weight * origin.credit
             calibration = calibrate_members(
                 model,
                 portrait,

@@ -13,7 +13,7 @@ from skhouse._base import BaseHouseRegressor, Homes, PriceRegressorMixin, Sales
 from skhouse._compat import HasMethods, StrOptions, safe_indexing
 from skhouse._fitting import fit_method, store_parameters
 from skhouse._progress import Progress
-from skhouse._trend import Trend, level_when_sold, market_level
+from skhouse._trend import Trend, held_within, level_when_sold, market_level
 from skhouse.index._columns import find_date, named_columns, with_column
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import (
@@ -137,7 +137,7 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, PriceRegressorMixin, BaseEstimat
         if self._trend_ is not None:
             days = self._days(X)
             # A sale with no believable date may stem from any time, as in the trend.
-            known = np.where(self._within(days) == days, days, np.nan)
+            known = np.where(held_within(self._trend_, days) == days, days, np.nan)
             level = level_when_sold(self._trend_, known)
             prices = self._moved(prices, self._trend_["levels"][-1] - level)
             X = self._inner_table(X, days)
@@ -190,16 +190,11 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, PriceRegressorMixin, BaseEstimat
         (cells,) = split_columns(safe_indexing(X, [self._position_], axis=1))
         return read_column(self._reading_, cells)
 
-    def _within(self, days: np.ndarray) -> np.ndarray:
-        assert self._trend_ is not None
-        return np.maximum(
-            np.fmin(days, self._trend_["last_day"]), self._trend_["first_day"]
-        )
-
     def _inner_table(self, X: Any, days: np.ndarray) -> Any:
         if self._date_feature_ == "unchanged":
             return X
-        years = 1970 + self._within(days) / DAYS_PER_YEAR
+        assert self._trend_ is not None
+        years = 1970 + held_within(self._trend_, days) / DAYS_PER_YEAR
         return with_column(
             X, self._position_, None if self._date_feature_ == "drop" else years
         )

@@ -12,7 +12,7 @@ from skhouse._base import Homes
 from skhouse._compat import StrOptions, validate_params
 from skhouse.macro import MacroDNNRegressor
 from skhouse.preprocessing._cells import check_table, column_names
-from skhouse.preprocessing._scaling import _OVERSHOOT, _TAIL, Scaling, _compress
+from skhouse.preprocessing._scaling import clip_slope, scale_slope
 from skhouse.shallow._network import Network, with_ones
 from skhouse.shallow._regressor import NetworkRegressor
 
@@ -143,7 +143,7 @@ def _weights(model: Any, homes: Homes, kind: str, by_start: bool) -> np.ndarray:
         return slopes / divisor[..., None]
     outer = np.full(output.shape, model._target_spread_)
     if model._scaling_ is not None:
-        outer *= _clip_slope(output, low, high, margin=1.0)
+        outer *= clip_slope(output, low, high, margin=1.0)
     if model.log_target_:
         outer *= model._to_prices(output, homes.days)
     return outer[..., None] * slopes * gain
@@ -181,7 +181,7 @@ def _per_range(
         raw = homes.values
         if model.encoder_ is not None:
             raw = model.encoder_._encode(raw)
-        gain = _scale_slope(scaling, raw) / np.where(span > 0, span, np.inf)
+        gain = scale_slope(scaling, raw) / np.where(span > 0, span, np.inf)
     return _Gradient(output, slopes * span, gain)
 
 
@@ -192,17 +192,3 @@ def _forth_and_back(
     outputs = network.forward(layers, with_ones(inputs, float))
     deltas = network.backward(layers, outputs, np.ones(len(inputs)))
     return outputs[-1][0], deltas[0].T @ layers[0][:, :-1]
-
-
-def _scale_slope(scaling: Scaling, values: np.ndarray) -> np.ndarray:
-    """Return the derivative of `preprocessing._scaling.scale`."""
-    centre, gain, skew = scaling["centre"], scaling["gain"], scaling["skew"]
-    compressed = _compress(values, centre, gain, skew)
-    unskewed = gain / np.maximum(1 + skew * (values - centre) * gain, 0.3)
-    clipped = _clip_slope(compressed, scaling["low"], scaling["high"], _OVERSHOOT)
-    return unskewed / np.cosh(compressed / _TAIL) * clipped
-
-
-def _clip_slope(values: np.ndarray, low: Any, high: Any, margin: float) -> np.ndarray:
-    """Return the derivative of `soft_clip`."""
-    return 1 - np.tanh((values - np.clip(values, low, high)) / margin) ** 2

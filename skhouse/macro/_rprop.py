@@ -36,25 +36,6 @@ def block_rows(network: Network, n_starts: int) -> int:
 def errors_and_gradients(
     network: Network, weights: np.ndarray, examples: Examples
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Do `Network.error_and_gradient` for each row of `weights`, in one pass."""
-    layers = network.layers(weights.astype(examples.inputs.dtype))
-    errors, gradients = np.zeros(len(weights)), np.zeros_like(weights)
-    sums = network.layers(gradients)
-    for block in examples.blocks(block_rows(network, len(weights))):
-        outputs = network.forward(layers, block.inputs)
-        residual = outputs[-1] - block.target  # (n_starts, 1, n)
-        delta = block.weight * residual
-        errors += (delta * residual).sum(axis=(1, 2))
-        for layer, out, below in zip(
-            layers[:0:-1], sums[:0:-1], outputs[-2::-1], strict=True
-        ):
-            out[..., :-1] += delta @ below.mT
-            out[..., -1] += delta.sum(axis=2)
-            incoming = layer[..., :-1].mT
-            # A product with one column is an outer product, which BLAS does slowly.
-            delta = incoming * delta if layer.shape[1] == 1 else incoming @ delta
-            delta *= network.activation.slope(np, below)
-        sums[0] += (delta.reshape(-1, block.size) @ block.inputs.T).reshape(
-            sums[0].shape
-        )
-    return errors, gradients
+    """Return each start's error and gradient, all in one pass."""
+    rows = block_rows(network, len(weights))
+    return network.error_and_gradient(weights, examples, rows)

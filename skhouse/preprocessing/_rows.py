@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import is_polars_dataframe
 
 from skhouse._compat import check_sample_weight, safe_indexing
 
@@ -46,7 +47,9 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 
 def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
-    return X[rows] if isinstance(X, np.ndarray) else safe_indexing(X, rows)
+    # scikit-learn would hand polars a list, which is far slower than an array.
+    by_itself = isinstance(X, np.ndarray) or is_polars_dataframe(X)
+    return X[rows] if by_itself else safe_indexing(X, rows)
 
 
 def take_by_column(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

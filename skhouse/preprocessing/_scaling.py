@@ -88,6 +88,22 @@ def _blocks(values: np.ndarray) -> Iterator[tuple[slice, slice]]:
         yield slice(top, top + height), slice(left, left + width)
 
 
+def scale_slope(scaling: Scaling, values: np.ndarray) -> np.ndarray:
+    """Return the derivative of `scale`."""
+    centre, gain, skew = scaling["centre"], scaling["gain"], scaling["skew"]
+    compressed = _compress(values, centre, gain, skew)
+    unskewed = gain / np.maximum(1 + skew * (values - centre) * gain, 0.3)
+    clipped = clip_slope(compressed, scaling["low"], scaling["high"], _OVERSHOOT)
+    return unskewed / np.cosh(compressed / _TAIL) * clipped
+
+
+def clip_slope(
+    values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float, margin: float
+) -> np.ndarray:
+    """Return the derivative of `soft_clip`."""
+    return 1 - np.tanh((values - np.clip(values, low, high)) / margin) ** 2
+
+
 def _compress(
     values: np.ndarray, centre: np.ndarray, gain: np.ndarray, skew: np.ndarray
 ) -> np.ndarray:

@@ -15,14 +15,16 @@ _WIDEST = 4.0  # The most, in deviations, that one miss says about its kind of h
 _LEAST_DEVIATION = 0.05
 
 
-class Appraisal(NamedTuple):
+class TypicalPrices(NamedTuple):
     """What like homes fetch, and how much that varies, on the target's scale."""
 
     typical: np.ndarray
     deviation: np.ndarray
 
 
-def appraise(features: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Appraisal:
+def typical_prices(
+    features: np.ndarray, target: np.ndarray, weight: np.ndarray
+) -> TypicalPrices:
     """Value each sale from other sales, so that a bad price cannot vouch for itself.
 
     `features` are finite and scaled, and `target` is the (log) price in any unit.
@@ -37,9 +39,9 @@ def appraise(features: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Ap
     centre = np.median(target[sample])
     unit = _deviation(target[sample] - centre, least=0)
     if len(sample) < MIN_SALES or unit == 0:
-        return Appraisal(np.full(n, centre), np.full(n, np.inf))
+        return TypicalPrices(np.full(n, centre), np.full(n, np.inf))
     if features.shape[1] == 0:
-        return Appraisal(np.full(n, centre), np.full(n, unit))
+        return TypicalPrices(np.full(n, centre), np.full(n, unit))
     y = (target - centre) / unit
 
     typical = np.empty(n)
@@ -60,7 +62,7 @@ def appraise(features: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Ap
     # The grandest homes lie past all that the model has seen, and it undervalues them.
     grandeur = 0.3 * np.maximum(typical - 1.5, 0) * (y > typical)
     deviation = np.hypot(deviation * widening, grandeur)
-    return Appraisal(centre + unit * typical, unit * deviation)
+    return TypicalPrices(centre + unit * typical, unit * deviation)
 
 
 def _value(

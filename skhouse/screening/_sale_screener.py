@@ -19,7 +19,7 @@ from skhouse.preprocessing._prices import check_prices
 from skhouse.preprocessing._rows import check_weights, take_rows
 from skhouse.preprocessing._scaling import fit_scaling, scale
 from skhouse.preprocessing._table_encoder import new_encoder
-from skhouse.screening._far_prices import appraise
+from skhouse.screening._far_prices import typical_prices
 from skhouse.screening._repeats import (
     bulk_sales,
     distinct_sales,
@@ -191,7 +191,7 @@ class SaleScreener(BaseEstimator):
 
         def compare(features: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, ...]:
             scaled = scale(fit_scaling(features), features)
-            typical, deviation = appraise(scaled, target, weight)
+            typical, deviation = typical_prices(scaled, target, weight)
             miss = target - typical
             far = np.abs(miss) > np.maximum(self.threshold * deviation, least)
             return miss, deviation, far

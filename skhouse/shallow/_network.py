@@ -103,11 +103,13 @@ class Network:
 
     def backward(self, layers: list[Any], outputs: list[Any], seed: Any) -> list[Any]:
         """Return, per layer, `seed` times the output's slope in that layer's sums."""
-        deltas = [seed[None]]
+        deltas = [seed[..., None, :]]
         for layer, below in zip(layers[:0:-1], outputs[-2::-1], strict=True):
-            incoming = layer[:, :-1].T
+            incoming = layer[..., :-1].mT
             # A product with one column is an outer product, which BLAS does slowly.
-            delta = incoming * deltas[0] if len(layer) == 1 else incoming @ deltas[0]
+            delta = (
+                incoming * deltas[0] if layer.shape[-2] == 1 else incoming @ deltas[0]
+            )
             delta *= self.activation.slope(self.backend.xp, below)
             deltas.insert(0, delta)
         return deltas
@@ -119,21 +121,26 @@ class Network:
             total += float((block.weight * residual) @ residual)
         return total / float(examples.weight.sum())
 
-    def error_and_gradient(self, weights: Any, examples: Examples) -> tuple[float, Any]:
+    def error_and_gradient(
+        self, weights: Any, examples: Examples, block_rows: int | None = None
+    ) -> tuple[Any, Any]:
         """Return the weighted sum of squared residuals, and half its gradient."""
-        layers, total = self.layers(weights), 0.0
-        gradient = self.backend.xp.zeros_like(weights)
+        xp = self.backend.xp
+        total: Any = 0.0
+        layers = self.layers(xp.asarray(weights, dtype=examples.inputs.dtype))
+        gradient = xp.zeros_like(weights)
         sums = self.layers(gradient)
-        for block in examples.blocks(self.block_rows):
+        for block in examples.blocks(block_rows or self.block_rows):
             outputs = self.forward(layers, block.inputs)
-            residual = outputs[-1][0] - block.target
+            residual = outputs[-1][..., 0, :] - block.target
             pull = block.weight * residual
-            total += float(pull @ residual)
+            total = total + self.backend.get((pull * residual).sum(axis=-1))
             deltas = self.backward(layers, outputs, pull)
-            sums[0] += deltas[0] @ block.inputs.T
+            first = deltas[0].reshape(-1, block.size) @ block.inputs.T
+            sums[0] += first.reshape(sums[0].shape)
             for out, delta, below in zip(sums[1:], deltas[1:], outputs, strict=False):
-                out[:, :-1] += delta @ below.T
-                out[:, -1] += delta.sum(axis=1)
+                out[..., :-1] += delta @ below.mT
+                out[..., -1] += delta.sum(axis=-1)
         return total, gradient
 
     def decay_mask(self) -> np.ndarray:

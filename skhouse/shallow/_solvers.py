@@ -58,7 +58,7 @@ def levenberg_marquardt(
                 damping = max(damping / 2, 1e-6)
                 break
             damping *= 4
-        yield Step(weights, error / n, decay.alpha, is_last=damping >= 1e10)
+        yield Step(weights, float(error / n), decay.alpha, is_last=damping >= 1e10)
 
 
 def gradient_descent(
@@ -103,7 +103,7 @@ def adam(
             unbiased_rate = rate * (1 - 0.999**count) ** 0.5 / (1 - 0.9**count)
             weights = weights - unbiased_rate * mean / (xp.sqrt(square) + 1e-8)
             visited += weights
-            total += error
+            total += float(error)
         # The epoch's mean weights are free of most of the noise of single batches.
         yield Step(visited / (count - count_before), total / examples.size, alpha)
 
