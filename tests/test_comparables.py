@@ -11,7 +11,7 @@ from sklearn.metrics import root_mean_squared_log_error as rmsle
 from sklearn.metrics.pairwise import haversine_distances
 from sklearn.model_selection import KFold
 
-from skhouse import ComparablesRegressor
+from skhouse import BPRegressor, ComparablesRegressor
 from skhouse.comparables._kernel import (
     Group,
     covariance,
@@ -19,6 +19,7 @@ from skhouse.comparables._kernel import (
     leave_one_out_loss,
     start_kernel,
 )
+from skhouse.comparables._learning import order_inputs
 from skhouse.datasets import make_sales
 from skhouse.model_selection import out_of_fold
 
@@ -345,3 +346,14 @@ def test_small_projected_coordinates_keep_their_unit(sales):
     shown = quick(coordinates=("x", "y")).fit(X, y).comparables(X[:1])[:5]
     offsets = X.loc[shown["sale"], ["x", "y"]] - X.loc[0, ["x", "y"]]
     assert_allclose(shown["distance"], np.hypot(offsets["x"], offsets["y"]), atol=1e-6)
+
+
+def test_sines_go_to_the_inputs_that_matter_and_can_bend():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 30))
+    X[:, 3] = X[:, 3] > 0
+    y = 3 * X[:, 3] + 2 * X[:, 20] + X[:, 7] + 4 * X[:, 0]
+    helper = BPRegressor(encoder="passthrough", random_state=0).fit(X, y)
+    inputs, n_waved = order_inputs(np.arange(30) > 0, X, helper)
+    assert (*inputs[:2], inputs[-1], n_waved) == (20, 7, 3, 12)
+    assert sorted(inputs) == list(range(1, 30))

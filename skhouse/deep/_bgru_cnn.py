@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
+import numpy as np
 import torch
 from torch import Generator, Tensor, nn
 
@@ -37,8 +38,8 @@ class Tokens(nn.Module):
         # does not, and the same seed would give different fits.
         membership = None
         if self.n_tokens < n_features:
-            identity = torch.eye(self.n_tokens, device=self.bias.device)
-            membership = identity[:, [places[column] for column in columns]]
+            tokens = np.eye(self.n_tokens)[:, [places[column] for column in columns]]
+            membership = self.bias.new_tensor(np.ascontiguousarray(tokens))
         self.register_buffer("membership", membership, persistent=False)
 
     def forward(self, x: Tensor, noisy: Tensor) -> Tensor:
