@@ -4,19 +4,17 @@ import argparse
 import subprocess
 import sys
 
-import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.ensemble import HistGradientBoostingRegressor
+from joblib.externals.loky import get_reusable_executor
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks.memory import cost, in_new_process
-from benchmarks.peers import on_encoded_table
-from benchmarks.running import make_model, print_table, seconds
+from benchmarks.running import SHALLOW, make_model, print_table, seconds
+from benchmarks.sweep import market, widened, with_streets
 from benchmarks.tasks import rmsle
-from skhouse.datasets import make_sales
 
-BASELINE = "histogram boosting"
+PEERS = ["catboost", "histogram_boosting"]
 MODELS = [
     "BPRegressor",
     "LionSwarmBPRegressor",
@@ -27,43 +25,25 @@ MODELS = [
 ]
 
 
-def build(name):
-    if name == BASELINE:
-        return on_encoded_table(HistGradientBoostingRegressor(random_state=0), 100)
-    return make_model(name)
-
-
-def market(n_sales):
-    return make_sales(
-        n_sales, return_X_y=True, n_districts=60, growth=0.07, random_state=7
-    )
-
-
-def with_streets(X):
-    streets = np.random.default_rng(0).integers(50_000, size=len(X))
-    return X.assign(street=pd.Series(streets).map("S{}".format))
-
-
-def widened(X):
-    noise = np.random.default_rng(0).normal(size=(len(X), 200))
-    return X.join(pd.DataFrame(noise).add_prefix("extra "))
-
-
 def fit_and_score(name, X, y):
-    model, cut = build(name), len(X) - 1000
+    model, cut = make_model(name), len(X) - 1000
     taken = seconds(lambda: model.fit(X[:cut], y[:cut]))
     return f"{taken:.2f} ({rmsle(y[cut:], model.predict(X[cut:])):.3f})"
 
 
 def fit(names):
-    tables = {f"{n:,} rows": market(n + 1000) for n in (300, 30_000, 300_000)}
     X, y = market(101_000)
-    tables["100,000 rows, 50,000 streets"] = with_streets(X), y
-    tables["3,000 rows, 209 columns"] = widened(X[:4000]), y[:4000]
+    tables = {
+        "300 rows": (X[:1300], y[:1300]),
+        "30,000 rows": (X[:31_000], y[:31_000]),
+        "100,000 rows, 50,000 streets": (with_streets(X), y),
+        "3,000 rows, 209 columns": (widened(X[:4000]), y[:4000]),
+    }
+    names = [*PEERS, *names]
     for name in names:
-        build(name).fit(X[:50], y[:50])  # Pays for the imports.
+        make_model(name).fit(X[:50], y[:50])  # Pays for the imports.
     found = {
-        label: {name: fit_and_score(name, *table) for name in [BASELINE, *names]}
+        label: {name: fit_and_score(name, *table) for name in names}
         for label, table in tables.items()
     }
     print_table("Seconds to fit (and RMSLE; the noise is 0.1)", pd.DataFrame(found))
@@ -83,18 +63,18 @@ def predict(names):
         "NumPy": X.select_dtypes("number").to_numpy(),
     }
     found = {
-        label: {name: one_row_ms(build(name), table, y) for name in names}
+        label: {name: one_row_ms(make_model(name), table, y) for name in names}
         for label, table in frames.items()
     }
     found["pipeline"] = {
-        name: one_row_ms(build(f"pipe:{name}"), X, y) for name in names
+        name: one_row_ms(make_model(f"pipe:{name}"), X, y) for name in names
     }
     print_table("Milliseconds for one row", pd.DataFrame(found), digits=1)
 
 
 def cost_of_a_million(name):
     X, y = market(1_000_000)
-    model = build(name).fit(X[:6000], y[:6000])
+    model = make_model(name).fit(X[:6000], y[:6000])
     return cost(lambda: model.predict(X))
 
 
@@ -104,21 +84,24 @@ def million(names):
     print_table("Predicting a million rows", table, digits=1)
 
 
-def grid_seconds(name, n_jobs, X, y):
+def grid_seconds(name, n_jobs, n_sales):
+    X, y = market(2 * n_sales)
+    model = make_model(f"pipe:{name}").fit(X[:50], y[:50])  # Pays for the imports.
     grid = {f"{name.lower()}__random_state": [0, 1]}
-    search = GridSearchCV(build(f"pipe:{name}"), grid, cv=2, n_jobs=n_jobs, refit=False)
-    return seconds(lambda: search.fit(X, y))
+    search = GridSearchCV(model, grid, cv=2, n_jobs=n_jobs, refit=False)
+    taken = seconds(lambda: search.fit(X, y))
+    get_reusable_executor().shutdown()  # The next search must start its own workers.
+    return taken
 
 
 def parallel(names):
-    X, y = market(60_000)
-    found = {
-        name: {f"n_jobs={n}": grid_seconds(name, n, X, y) for n in (1, 2)}
-        for name in names
-    }
-    print_table(
-        "Seconds for four fits in GridSearchCV", pd.DataFrame(found).T, digits=1
-    )
+    found = {}
+    for name in names:
+        n_sales = 200_000 if name in SHALLOW else 30_000  # For a fit of over a second.
+        found[f"{name}, {n_sales:,} sales"] = {
+            f"n_jobs={n}": grid_seconds(name, n, n_sales) for n in (1, 2)
+        }
+    print_table("Seconds for four fits in GridSearchCV", pd.DataFrame(found).T, 1)
 
 
 def imports(names):

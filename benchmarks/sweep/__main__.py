@@ -1,6 +1,7 @@
 """Time every public class and function by size and interface, beside a peer."""
 
 import argparse
+import functools
 import importlib
 import pkgutil
 import sys
@@ -15,6 +16,7 @@ from benchmarks.sweep import INTERFACES, market
 SIZES = SMALL, MIDDLE, LARGE = 300, 30_000, 300_000
 
 
+@functools.cache  # Cases may share a peer.
 def measure(prepare, n_rows, interface="pandas"):
     """Return the megabytes and milliseconds; a short call gets the best of three."""
     action = prepare(*INTERFACES[interface](*market(n_rows)))
@@ -62,7 +64,8 @@ def main():
             if any(word in case.name for word in arguments.cases)
         }
         title = f"{part}: milliseconds; polars and NumPy at {MIDDLE:,} rows"
-        print_table(title, pd.DataFrame(found).T)
+        if found:
+            print_table(title, pd.DataFrame(found).T)
 
 
 if __name__ == "__main__":

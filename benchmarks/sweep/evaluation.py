@@ -58,7 +58,7 @@ def searching(search):
 
 
 def drawing(draw):
-    """Time a figure up to its pixels; `draw` takes the table, prices and estimates."""
+    """Time a figure up to its pixels; draw takes the table, prices and estimates."""
 
     def render(X, y, estimates):
         draw(X, y, estimates)
@@ -122,75 +122,75 @@ def weights_by(draw):
 
 CASES = [
     Case(
-        "`SaleDateSplit`",
+        "SaleDateSplit",
         splitting(model_selection.SaleDateSplit()),
-        "a sort and `TimeSeriesSplit`",
+        "a sort and TimeSeriesSplit",
         calling(sorted_folds),
         FRAMES,
     ),
     Case(
-        "`SpatialBlockSplit`",
+        "SpatialBlockSplit",
         splitting(model_selection.SpatialBlockSplit()),
-        "a grid and `GroupKFold`",
+        "a grid and GroupKFold",
         calling(grid_folds),
         FRAMES,
     ),
     Case(
-        "`SpatialBlockSplit`, buffered",
+        "SpatialBlockSplit, buffered",
         splitting(model_selection.SpatialBlockSplit(buffer=0.5)),
-        "the same and `KDTree`",
+        "the same and KDTree",
         calling(buffered_folds),
         FRAMES,
     ),
     Case(
-        "`out_of_fold`",
+        "out_of_fold",
         calling(partial(model_selection.out_of_fold, MODEL)),
-        "`cross_val_predict`",
+        "cross_val_predict",
         calling(partial(peers.cross_val_predict, MODEL, cv=FOLDS)),
     ),
     Case(
-        "`compare_models`",
+        "compare_models",
         calling(partial(model_selection.compare_models, [MODEL], verbose=0)),
-        "`cross_validate`",
+        "cross_validate",
         calling(partial(peers.cross_validate, MODEL, cv=FOLDS, scoring=ERRORS)),
     ),
     Case(
-        "`NarrowingSearchCV`",
+        "NarrowingSearchCV",
         searching(model_selection.NarrowingSearchCV),
-        "`RandomizedSearchCV`",
+        "RandomizedSearchCV",
         searching(peers.RandomizedSearchCV),
     ),
     *(
         Case(
-            f"`ValuationDisplay`, {kind}",
+            f"ValuationDisplay, {kind}",
             drawing(partial(valuation, kind)),
-            "`PredictionErrorDisplay`",
+            "PredictionErrorDisplay",
             drawing(prediction_errors),
         )
         for kind in ("prices", "errors")
     ),
     Case(
-        "`ValuationDisplay`, map",
+        "ValuationDisplay, map",
         drawing(partial(valuation, "map")),
-        "`hexbin`",
+        "hexbin",
         drawing(median_hexagons),
     ),
     Case(
-        "`IntervalDisplay`",
+        "IntervalDisplay",
         drawing(ratios_by_band),
-        "`boxplot`",
+        "boxplot",
         drawing(boxes_by_band),
     ),
     Case(
-        "`FeatureDisplay`",
+        "FeatureDisplay",
         drawing(correlations),
-        "`corr` and `imshow`",
+        "corr and imshow",
         drawing(heat_map),
     ),
     Case(
-        "`GeneralizedWeightsDisplay`",
+        "GeneralizedWeightsDisplay",
         weights_by(plotting.GeneralizedWeightsDisplay.from_estimator),
-        "`scatter`",
+        "scatter",
         weights_by(scattered_weights),
     ),
 ]

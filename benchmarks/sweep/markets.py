@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from benchmarks.index import dense_design, dense_index
-from benchmarks.sweep import NUMBERS, Case, calling, on_numbers
+from benchmarks.sweep import NUMBERS, Case, applying, calling, on_numbers
 from skhouse import MacroDNNRegressor, MacroSVRRegressor
 from skhouse.index import HedonicIndex, RepeatSalesIndex, TimeAdjustedRegressor
 from skhouse.inspection import generalized_weights
@@ -24,12 +24,12 @@ FRAMES = "pandas", "polars"  # An array of numbers holds no dates.
 SMALL = 300  # Rows to fit on, where only the rows to predict grow.
 
 
-def fitting(model):
-    return lambda X, y: partial(model.fit, X, y)
+def fit_of(model):
+    return calling(model.fit)
 
 
-def predicting(model):
-    return lambda X, y: partial(model.fit(X[:SMALL], y[:SMALL]).predict, X)
+def predict_of(model):
+    return applying(lambda: model, known=SMALL)
 
 
 def dummies_index(X, y):
@@ -104,37 +104,37 @@ TEN_NETWORKS = BaggingRegressor(
     random_state=0,
 )
 MACRO = [
-    (NETWORK, "ten `MLPRegressor`s", Scaled(TEN_NETWORKS)),
-    (MacroSVRRegressor(random_state=0), "`SVR`", Scaled(SVR(C=100, gamma=0.1 / 6))),
+    (NETWORK, "ten MLPRegressors", Scaled(TEN_NETWORKS)),
+    (MacroSVRRegressor(random_state=0), "SVR", Scaled(SVR(C=100, gamma=0.1 / 6))),
 ]
-STAGES = {"fit": fitting, "predict": predicting}
+STAGES = {"fit": fit_of, "predict": predict_of}
 
 CASES = [
     Case(
-        "`HedonicIndex.fit`",
-        fitting(HedonicIndex()),
-        "statsmodels `OLS`",
+        "HedonicIndex.fit",
+        fit_of(HedonicIndex()),
+        "statsmodels OLS",
         calling(dummies_index),
         FRAMES,
     ),
     Case(
-        "`RepeatSalesIndex.fit`",
-        fitting(RepeatSalesIndex()),
-        "statsmodels `OLS`",
+        "RepeatSalesIndex.fit",
+        fit_of(RepeatSalesIndex()),
+        "statsmodels OLS",
         calling(pairs_index),
         FRAMES,
     ),
     Case(
-        "`RepeatSalesIndex.fit`, by district",
-        fitting(RepeatSalesIndex(by="district")),
-        "an `OLS` each",
+        "RepeatSalesIndex.fit, by district",
+        fit_of(RepeatSalesIndex(by="district")),
+        "an OLS each",
         calling(pairs_indices),
         FRAMES,
     ),
-    Case("`adjust` of an index", adjusting, "pandas `map`", looking_up, FRAMES),
+    Case("adjust of an index", adjusting, "pandas map", looking_up, FRAMES),
     *(
         Case(
-            f"`TimeAdjustedRegressor.{name}`",
+            f"TimeAdjustedRegressor.{name}",
             stage(ADJUSTED),
             "monthly medians in pandas",
             stage(MedianAdjusted()),
@@ -144,7 +144,7 @@ CASES = [
     ),
     *(
         Case(
-            f"`{type(ours).__name__}.{name}`",
+            f"{type(ours).__name__}.{name}",
             on_numbers(stage(ours)),
             peer_name,
             on_numbers(stage(peer)),
@@ -153,7 +153,7 @@ CASES = [
         for name, stage in STAGES.items()
     ),
     Case(
-        "`generalized_weights`",
+        "generalized_weights",
         on_numbers(weighing),
         "finite differences",
         on_numbers(differencing),

@@ -19,7 +19,15 @@ from sklearn.preprocessing import TargetEncoder, minmax_scale, scale
 from sklearn.tree import DecisionTreeRegressor
 from skrub import TableVectorizer
 
-from benchmarks.sweep import Case, calling, on_numbers
+from benchmarks.sweep import (
+    Case,
+    applying,
+    calling,
+    fitting,
+    on_numbers,
+    widened,
+    with_streets,
+)
 from skhouse import datasets
 from skhouse.feature_selection import (
     grey_relational_grade,
@@ -50,41 +58,16 @@ def unscreened():
     return screened().regressor
 
 
-def fitting(make, method="fit"):
-    return lambda X, y: partial(getattr(make(), method), X, y)
-
-
-def applying(make, method, rows=None):
-    """Fit on 30,000 sales at most, so that only the rows given to `method` grow."""
-    return lambda X, y: partial(
-        getattr(make().fit(X[:30_000], y[:30_000]), method), X[:rows]
-    )
-
-
 def without_prices(make):
     return lambda X, y: partial(make().fit_transform, X)
 
 
-def widened(prepare):
-    """Use a tenth of the rows, and add 150 numbers and 50 categories."""
-
-    def on_wide_table(X, y):
-        n, rng = len(X) // 10, np.random.default_rng(0)
-        numbers = pd.DataFrame(rng.lognormal(size=(n, 150))).add_prefix("number_")
-        labels = pd.DataFrame(rng.choice(list("abcdeghijklm"), (n, 50)))
-        return prepare(
-            pd.concat([X[:n], numbers, labels.add_prefix("label_")], axis=1), y[:n]
-        )
-
-    return on_wide_table
+def on_wide_table(prepare):
+    return lambda X, y: prepare(widened(X[: len(X) // 10]), y[: len(X) // 10])
 
 
-def with_streets(prepare):
-    def on_many_levels(X, y):
-        street = np.random.default_rng(0).integers(50_000, size=len(X))
-        return prepare(X.assign(street=[f"street_{k}" for k in street]), y)
-
-    return on_many_levels
+def on_many_levels(prepare):
+    return lambda X, y: prepare(with_streets(X), y)
 
 
 @functools.cache
@@ -133,8 +116,8 @@ def encoder_cases(peer_name, peer):
     for name, job in jobs.items():
         yield Case(f"TableEncoder.{name}", job(TableEncoder), peer_name, job(peer))
     for name, table in (
-        ("209 columns, a tenth of the rows", widened),
-        ("50,000 levels", with_streets),
+        ("209 columns, a tenth of the rows", on_wide_table),
+        ("50,000 levels", on_many_levels),
     ):
         ours, theirs = (
             table(jobs["fit_transform"](make)) for make in (TableEncoder, peer)
