@@ -79,6 +79,21 @@ def test_compression_and_a_given_encoding(read):
     assert_frame_equal(read(packed, "sales.csv.gz", encoding="cp1250"), EXPECTED)
 
 
+@pytest.mark.parametrize(
+    ("places", "encoding"),
+    [
+        (["Töölö", "Käpylä"], "utf-8"),
+        (["Töölö", "Käpylä"], "utf-16"),
+        (["Αθήνα", "Γλυφάδα"], "utf-8"),
+        (["Αθήνα", "Γλυφάδα"], "cp1253"),
+    ],
+)
+def test_places_keep_their_letters(read, places, encoding):
+    rows = [f"{places[n % 2]};{40 + n};{100 + n}000\n" for n in range(60)]
+    saved = "".join(["district;size;price\n", *rows]).encode(encoding)
+    assert read(saved)["district"].tolist() == places * 30
+
+
 def test_the_fullest_sheet_of_a_workbook_is_read(tmp_path):
     path = tmp_path / "sales.XLSX"
     with pd.ExcelWriter(path, engine="openpyxl") as book:

@@ -21,6 +21,9 @@ _DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
     ".bz2": bz2.decompress,
     ".xz": lzma.decompress,
 }
+# What spreadsheets save. Rarer encodings would win by chance more often than by right.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030"]
+_ENCODINGS += [f"cp{page}" for page in (874, 932, 949, 950, *range(1250, 1259))]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _NO_NUMBER = re.compile(r"[b-dghjkmo-qv-z$€/]|[0-9][-,][0-9]", re.I)
 _MONTH = re.compile(r"[01][0-9]\.(?:19|20)[0-9]{2}")
@@ -85,9 +88,7 @@ def read_text(
 
 
 def _decode(path: Path, raw: bytes, encoding: str | None) -> str:
-    found = (
-        raw.decode(encoding) if encoding else charset_normalizer.from_bytes(raw).best()
-    )
+    found = raw.decode(encoding) if encoding else _likeliest(raw)
     text = str(found).removeprefix("\ufeff")
     if found is None or len(_CONTROL.findall(text[:2000])) > 0.01 * len(text[:2000]):
         raise ValueError(
@@ -95,6 +96,14 @@ def _decode(path: Path, raw: bytes, encoding: str | None) -> str:
             ".xlsx or the like; for text in a rare encoding, pass encoding=."
         )
     return text
+
+
+def _likeliest(raw: bytes) -> charset_normalizer.CharsetMatch | None:
+    # The library expects prose. A list of Finnish or Greek places in UTF-8 looks so
+    # messy to it that it would be turned down, or ranked below Korean. At this
+    # threshold, the zero bytes of UTF-16 still rule UTF-8 out.
+    matches = charset_normalizer.from_bytes(raw, threshold=3, cp_isolation=_ENCODINGS)
+    return max(matches, key=lambda match: match.encoding == "utf_8", default=None)
 
 
 def _are_decimals(sample: list[str]) -> bool:
