@@ -55,6 +55,8 @@ def read(cells, name="a", **arguments):
         {"$300-350k": 325e3, "$400,000 - $450,000": 425e3},
         {"€ 250.000 k.k.": 25e4, "€ 300.000 v.o.n.": 3e5},
         {"QAR 1,250,000": 125e4, "QAR 950,000": 95e4},
+        {"R95": 95, "R950": 950, "R1.2m": 1.2e6},
+        {"1Bed": 1, "2Bed": 2, "3Beds": 3},
         {"45,5 M Ft": 45.5e6, "60 M Ft": 60e6},
         {"$1,200/mo": 1200, "$950 per month": 950},
         {"\u0662\u0665\u0660": 250, "30": 30},
@@ -272,6 +274,11 @@ def test_amounts_in_text_follow_a_fit_on_numbers():
         ("a", ["1st", "2nd", "3rd", "4th"]),
         ("a", ["10²", "20²"]),
         ("a", ["A1", "S0", "R4"]),
+        ("zoning", ["R1", "R2", "R3", "C1"]),
+        ("zoning", ["RM5", "RM4.5", "RM15"]),
+        ("zoning", ["RS1", "RS2", "RS3"]),
+        ("a", ["1Fam"]),
+        ("a", ["1Story", "2Story"]),
         ("a", ["F"]),
         ("a", ["12345678901234567890", "12345678901234567891"]),
         ("ZIP CODE", ["10457", "10458-1234"]),
@@ -280,6 +287,16 @@ def test_amounts_in_text_follow_a_fit_on_numbers():
 )
 def test_codes_stay_codes(name, cells):
     assert read(cells, name)[0] == "category"
+
+
+def test_small_sums_in_a_column_of_money_are_no_zones():
+    assert read(["R45", "R80"], "fee")[1].tolist() == [45, 80]
+
+
+def test_types_that_a_small_fit_missed_are_unseen_levels():
+    seen = pd.DataFrame({"style": ["1Story", "2Story"] * 2})
+    later = pd.DataFrame({"style": ["SLvl", "1.5Fin"]})
+    assert TableEncoder().fit(seen).transform(later).tolist() == [[0, 0], [0, 0]]
 
 
 @pytest.mark.parametrize("cells", [[1899, 0, 1952], ["1899", "0", "1952"]])

@@ -26,6 +26,8 @@ _MAYBE_THOUSANDS = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", re.M)
 _LEADING = re.compile(r"-?[0-9]{1,15}+(?:\.[0-9]{1,2}+)?+(?![.,]?[0-9])")
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 _LETTERED = re.compile(r"[0-9]++-?[A-Za-z]{1,2}")
+_ZONE = re.compile(r"[A-Za-z]{1,3}[0-9]{1,2}(?:\.5)?")
+_TYPE = re.compile(r"[0-9.]++[A-Z][a-z]++")
 
 
 class NumberFormat(TypedDict):
@@ -85,7 +87,7 @@ def number_format(
         doubtful = len(_MAYBE_THOUSANDS.findall("\n".join(marked)))
         if doubtful < 0.94 * len(marked):
             return plain_format(".")
-    if not sure and _few_are_amounts(labels):
+    if not sure and _few_are_amounts(name, labels):
         return None
     if len(labels) > _MANY:  # Where all are written alike, a sample speaks for them.
         ordered = sorted(labels)
@@ -99,7 +101,7 @@ def number_format(
     form["multiplies"] = _multiplies(name, found)
     form["unit"] = _usual_unit(amounts, weight, form["multiplies"])
     read = np.array([_factor(amount, form) > 0 for amount in amounts], dtype=bool)
-    if not sure and form["unit"].endswith("~") and names_a_label(name):
+    if not sure and form["unit"].endswith("~") and _name_types(name, labels):
         return None
     if not sure and not _mostly_numbers(labels, weight, read, form):
         return None
@@ -159,12 +161,22 @@ def _are_plain(labels: list[str]) -> bool:
     return bool(_ALL_PLAIN.fullmatch(lines)) and lines.count("\n") == len(labels)
 
 
-def _few_are_amounts(labels: list[str]) -> bool:
+def _few_are_amounts(name: str, labels: list[str]) -> bool:
     """Turn down most columns of words from a sample."""
     sample = label_sample(labels, 40)
+    zones = sum(_ZONE.fullmatch(label) is not None for label in sample)
+    if zones > 0.5 * len(sample) and not names_money(name):
+        return True  # R1 and RM2 are no rand and ringgit.
     others = [label for label in sample if parse_amount(label) is None]
     codes = sum(_LETTERED.fullmatch(label) is not None for label in others)
     return len(others) > 0.6 * len(sample) or codes > 0.2 * len(sample)
+
+
+def _name_types(name: str, labels: list[str]) -> bool:
+    """Return whether the word after each number is a label's, and not a unit."""
+    # A few rows may show only 1Story and 2Story, and not the SLvl that gives them away.
+    are_types = len(labels) < 3 and all(map(_TYPE.fullmatch, labels))
+    return are_types or names_a_label(name)
 
 
 def _value(label: str, form: NumberFormat) -> float:
