@@ -85,6 +85,16 @@ def test_nca_samples_a_long_table():
         nca_weights(X, y, max_rows=100_000)
 
 
+def test_nca_draws_the_same_rows_despite_rounding_order_or_units():
+    X, y = two_of_ten(2000)
+    X, y = X.round(1), y.round(1)  # Prices and cells tie, as in real tables.
+    expected = nca_weights(X, y, max_rows=100)
+    rounded = X * (1 + 1e-15 * np.random.default_rng(0).normal(size=X.shape))
+    for table in rounded, X * np.logspace(-3, 3, 10) + 7:
+        found = nca_weights(table[::-1], y[::-1], max_rows=100)
+        assert_allclose(found, expected, atol=1e-3)
+
+
 @every_score
 def test_select_k_best_keeps_the_driver_in_any_unit(score):
     X, y = two_of_ten()

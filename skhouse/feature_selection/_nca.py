@@ -63,8 +63,7 @@ def nca_weights(
     array([False,  True, False])
     """
     X, y = check_numbers(X, y)
-    # A row's copy would be its perfect neighbour under any large weights.
-    rows = distinct_rows(X, y, np.ones(len(y))).first
+    rows = _ordered_rows(X, y)
     limit = max(2, min(max_rows, math.isqrt(2 * _MAX_GAPS // X.shape[1])))
     if len(rows) > limit:
         rows = np.random.default_rng(random_state).choice(rows, limit, replace=False)
@@ -87,6 +86,16 @@ def nca_weights(
     )
     weights[varies] = np.abs(found.x)
     return weights
+
+
+def _ordered_rows(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the distinct rows, in an order that rounding and units leave alone."""
+    # A row's copy would be its perfect neighbour under any large weights.
+    rows = distinct_rows(X, y, np.ones(len(y))).first
+    spread = np.ptp(X, axis=0)
+    # Sines are in no whole ratio, so unlike rows do not tie.
+    mix = np.sin(1 + np.arange(len(spread))) / np.where(spread > 0, spread, np.inf)
+    return rows[np.lexsort(((X @ mix)[rows], y[rows]))]
 
 
 def pair_gaps(X: np.ndarray) -> np.ndarray:
