@@ -14,10 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._compat import StrOptions
-from skhouse._fitting import (
-    AUTO,
-    fit_method,
-)
+from skhouse._fitting import AUTO, fit_method
 from skhouse._progress import Progress
 from skhouse._trend import (
     Trend,
@@ -279,7 +276,7 @@ class BaseHouseRegressor(
 
     def _read_homes(self, X: Any) -> Iterator[Homes]:
         """Yield the rows of a checked table in blocks that are small in memory."""
-        step = max(1, _PREDICT_CELLS // max(self.n_features_in_, 16))
+        step = max(1, _PREDICT_CELLS // self._cells_per_home())
         for start in range(0, len(X), step):
             block = X if len(X) <= step else take_rows(X, slice(start, start + step))
             if self.encoder_ is None:
@@ -290,6 +287,11 @@ class BaseHouseRegressor(
             if self._scaling_ is not None:
                 features = scale(self._scaling_, features)
             yield Homes(features, values, self._days(values))
+
+    def _cells_per_home(self) -> int:
+        """Return the width of the widest arrays that valuing a block of homes makes."""
+        n_features = 0 if self.encoder_ is None else len(self.encoder_._features_)
+        return max(self.n_features_in_, n_features, 16)
 
     def _completed(self, values: np.ndarray) -> np.ndarray:
         """Return the values to encode, given those in the table."""

@@ -115,8 +115,11 @@ def quality_slopes(
     table = np.column_stack([features, target])
     table -= ((members @ table) / members.sum(axis=1)[:, None])[spell]
     table *= np.sqrt(weight)[:, None]
+    ridge = (1 + 1e-3 * n) * np.eye(min(features.shape))
+    if n < features.shape[1]:  # The same slopes, from the smaller of two matrices.
+        rows = table[:, :-1]
+        return rows.T @ np.linalg.solve(rows @ rows.T + ridge, table[:, -1])
     moments = table.T @ table
-    ridge = (1 + 1e-3 * n) * np.eye(features.shape[1])
     return np.linalg.solve(moments[:-1, :-1] + ridge, moments[:-1, -1])
 
 

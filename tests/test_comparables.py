@@ -357,3 +357,17 @@ def test_sines_go_to_the_inputs_that_matter_and_can_bend():
     inputs, n_waved = order_inputs(np.arange(30) > 0, X, helper)
     assert (*inputs[:2], inputs[-1], n_waved) == (20, 7, 3, 12)
     assert sorted(inputs) == list(range(1, 30))
+
+
+def test_requests_too_large_for_memory_are_refused(sales):
+    with pytest.raises(ValueError, match="n_trees"):
+        quick(n_trees=10**9).fit(*sales)
+    with pytest.raises(ValueError, match=r"at most 10,000 features.* has 10,001"):
+        quick().fit(np.eye(3, 10_001), [1.0, 2.0, 3.0])
+
+
+def test_more_neighbours_make_smaller_blocks(sales, monkeypatch):
+    X, y = sales
+    model = quick(n_neighbors=100, max_iter=1, n_trees=1).fit(X, y)
+    monkeypatch.setattr("skhouse._base._PREDICT_CELLS", 4 * 100 * 30)
+    assert [len(homes.values) for homes in model._read_homes(X[:70])] == [30, 30, 10]

@@ -245,6 +245,38 @@ def test_bad_settings_are_refused(setting, message):
         small(BGRUCNNRegressor, **setting).fit(*numbers(100))
 
 
+@pytest.mark.parametrize(
+    ("cls", "setting"),
+    [
+        (DeepMLPRegressor, {"hidden_layer_sizes": 10**6}),
+        (DeepMLPRegressor, {"hidden_layer_sizes": 10**20}),
+        (DeepMLPRegressor, {"n_members": 10**5}),
+        (DeepMLPRegressor, {"n_frequencies": 10**6}),
+        (CNNRegressor, {"kernel_size": 10**5}),
+        (BGRUCNNRegressor, {"kernel_sizes": 10**6}),
+        (BGRUCNNRegressor, {"n_filters": 10**5}),
+    ],
+)
+def test_a_batch_too_large_for_memory_is_refused(cls, setting):
+    with pytest.raises(ValueError, match=r"pass the limit.* Lower batch_size"):
+        small(cls, batch_size=2000, **setting).fit(*numbers(2000))
+
+
+def test_a_wide_network_takes_fewer_rows_at_a_time(monkeypatch):
+    X, y = numbers(400)
+    row = 3 * (2 + 3 * 4) + 2 * 16  # Three features with four sines, and 16 units.
+    monkeypatch.setattr("skhouse.deep._regressor._MAX_BATCH_CELLS", 20 * row)
+    model = small().fit(X, y)
+    assert model.batch_size_ == 20
+    expected, sizes = model.predict(X[:25]), []
+    monkeypatch.setattr("skhouse.deep._regressor._SCORED_CELLS", 9 * row)
+    with torch.nn.modules.module.register_module_forward_pre_hook(
+        lambda module, given: sizes.append(max(given[0].shape[::2]))
+    ):
+        assert_allclose(model.predict(X[:25]), expected)
+    assert max(sizes) == 10
+
+
 def test_a_missing_gpu_is_named_before_the_table_is_read(model, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(ValueError, match="needs a GPU"):

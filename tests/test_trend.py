@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import Ridge
 
 from skhouse._trend import (
     DAYS_PER_MONTH,
@@ -10,6 +11,7 @@ from skhouse._trend import (
     Trend,
     fit_trend,
     market_level,
+    quality_slopes,
     smooth_levels,
     without_stray_dates,
 )
@@ -95,3 +97,14 @@ def test_only_a_few_far_dates_are_strays():
     assert_array_equal(without_stray_dates(days), np.append(days[:100], [np.nan] * 3))
     two_eras = np.append(np.arange(50.0), 9000 + np.arange(50))
     assert_array_equal(without_stray_dates(two_eras), two_eras)
+
+
+@pytest.mark.parametrize("n_features", [3, 200_000])
+def test_slopes_are_those_of_ridge_however_wide_the_table(n_features):
+    rng = np.random.default_rng(0)
+    X, y, weight = rng.normal(size=(10, n_features)), rng.random(10), rng.random(10)
+    assert_allclose(
+        quality_slopes(np.zeros(10, dtype=int), X, y, weight),
+        Ridge(1.01).fit(X, y, weight).coef_,
+        atol=1e-12,
+    )

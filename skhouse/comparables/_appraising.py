@@ -173,6 +173,9 @@ class ComparablesBase(BaseHouseRegressor):
     def _predict_model(self, homes: Homes) -> np.ndarray:
         return self._value(homes)[1].value
 
+    def _cells_per_home(self) -> int:
+        return max(super()._cells_per_home(), 4 * int(self.n_neighbors))
+
     def _level_off(self, output: np.ndarray) -> np.ndarray:
         return output  # `_value` levels the base off, so that explanations add up.
 

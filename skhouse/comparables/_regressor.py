@@ -11,12 +11,7 @@ from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval
 from skhouse._device import resolve_device
 from skhouse._docstrings import document
-from skhouse._fitting import (
-    AUTO,
-    COUNT,
-    POSITIVE,
-    store_parameters,
-)
+from skhouse._fitting import AUTO, POSITIVE, store_parameters
 from skhouse._progress import Progress
 from skhouse._trend import market_level
 from skhouse.comparables import _doubt as doubt
@@ -57,6 +52,7 @@ from skhouse.screening._far_prices import typical_prices
 
 _N_ROUNDS = 10
 _N_TREES = 150
+_MAX_FEATURES = 10_000  # The memory grows with their square.
 
 
 @document()
@@ -81,7 +77,8 @@ class ComparablesRegressor(ComparablesBase):
         Training steps of 384 sales each. "auto" is about 10 epochs, but at least 150
         steps and, for a large table, 700 and one for every 500 sales.
     n_trees : int or "auto", default="auto"
-        Rounds of the boosted trees that sharpen each member's base. "auto" is 150.
+        Rounds of the boosted trees that sharpen each member's base, at most 100,000.
+        "auto" is 150.
     learning_rate : float, default=0.02
         The peak step size of the network.
     {device}
@@ -121,7 +118,7 @@ class ComparablesRegressor(ComparablesBase):
         "n_neighbors": [Interval(Integral, 1, 256, closed="both")],
         "n_members": [AUTO, Interval(Integral, 1, 10, closed="both")],
         "max_iter": [AUTO, Interval(Integral, 1, 10**5, closed="both")],
-        "n_trees": [AUTO, COUNT],
+        "n_trees": [AUTO, Interval(Integral, 1, 10**5, closed="both")],
         "learning_rate": [POSITIVE],
         "device": [str],
     }
@@ -241,6 +238,11 @@ class ComparablesRegressor(ComparablesBase):
     def _credit(
         self, homes: Homes, prices: np.ndarray, weight: np.ndarray
     ) -> np.ndarray:
+        if (n_features := homes.features.shape[1]) > _MAX_FEATURES:
+            raise ValueError(
+                f"ComparablesRegressor takes at most {_MAX_FEATURES:,} features; the "
+                f"table has {n_features:,}. Select some first."
+            )
         believed = super()._credit(homes, prices, weight)
         rows = believed > 0
         features = homes.features[rows]

@@ -110,6 +110,15 @@ class BGRUCNNRegressor(DeepRegressor):
             "frequency_scale": self._frequency_scales(n_features),
         }
 
+    def _own_cells(self, arguments: dict[str, Any]) -> int:
+        widths = arguments["kernel_sizes"]
+        return arguments["n_features"] * (
+            3 * arguments["n_frequencies"]
+            + arguments["token_size"] * (8 + max(widths))
+            + 20 * arguments["gru_size"]
+            + arguments["n_filters"] * len(widths)
+        )
+
     def _automatic_steps(self, n_sales: int, n_features: int) -> float:
         # On a wide table each step is dear, and the later ones only overfit.
         share = min(1.0, (25 / n_features) ** 0.5)

@@ -93,3 +93,8 @@ class CNNRegressor(DeepRegressor):
             "n_filters": int(self.n_filters),
             "kernel_size": int(self.kernel_size),
         }
+
+    def _own_cells(self, arguments: dict[str, Any]) -> int:
+        # A convolution may lay its input out once for each place in the kernel.
+        maps = arguments["n_filters"] * (3 + arguments["kernel_size"])
+        return arguments["n_features"] * maps

@@ -90,5 +90,8 @@ class DeepMLPRegressor(DeepRegressor):
             "frequency_scale": self._frequency_scales(n_features),
         }
 
+    def _own_cells(self, arguments: dict[str, Any]) -> int:
+        return arguments["n_features"] * (2 + 3 * arguments["n_frequencies"])
+
     def _automatic_members(self, n_sales: int, n_weights: int) -> int:
         return int(np.clip(200_000 // n_weights, 1, 8 if n_sales < 5_000 else 4))

@@ -30,7 +30,9 @@ from skhouse.deep._training import SOLVERS, Plan, train
 _SHARE = Interval(Real, 0, 1, closed="left")
 
 _MAX_WEIGHTS = 200_000_000
-_PREDICT_ROWS = 256
+_MAX_BATCH_CELLS = 1_000_000_000
+_SCORED_CELLS = 2**25
+_PREDICT_ROWS, _VALIDATION_ROWS = 256, 1024
 _PATIENCE = 20
 _EPOCH_ROWS = 100
 _DIVERGED = 1e12  # A constant would score about 1.
@@ -90,6 +92,10 @@ class DeepRegressor(BaseHouseRegressor):
     def _own_arguments(self, n_features: int) -> dict[str, Any]:
         """Return the arguments that only this regressor's module takes, as builtins."""
 
+    @abstractmethod
+    def _own_cells(self, arguments: dict[str, Any]) -> int:
+        """Return about how many values a member makes of a row, below its head."""
+
     def _automatic_members(self, n_sales: int, n_weights: int) -> int:
         """Return how many members of `n_weights` each are worth their time."""
         # Members are nearly free while a step's time goes to dispatch.
@@ -105,8 +111,8 @@ class DeepRegressor(BaseHouseRegressor):
         generator = torch.Generator(resolve_device(self.device))
         generator.manual_seed(int(rng.integers(2**63)))
         self._arguments_ = self._arguments(*sales.homes.features.shape)
-        module = self._module(**self._arguments_, generator=generator).float()
         plan = self._plan(sales)
+        module = self._module(**self._arguments_, generator=generator).float()
         self.n_members_ = self._arguments_["n_members"]
         self.n_parameters_ = _count_weights(module)
         self.batch_size_, self.alpha_ = plan.batch_size, plan.alpha
@@ -124,7 +130,8 @@ class DeepRegressor(BaseHouseRegressor):
         return sales
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
-        module, blocks = self._fitted_module().eval(), as_blocks(homes)
+        module = self._fitted_module().eval()
+        blocks = as_blocks(homes, self._rows_to_score(_PREDICT_ROWS))
         with torch.inference_mode():
             output = torch.cat([module(block) for block in blocks])[:, 0].numpy()
         if not np.isfinite(output).all():
@@ -151,6 +158,7 @@ class DeepRegressor(BaseHouseRegressor):
             "linear_skip": bool(self.linear_skip),
             "input_noise": float(self.input_noise),
         }
+        self._check_batch(arguments, 1)  # Absurd sizes would overflow even a count.
         n_weights = self._n_weights(arguments)
         n_members = self._given(
             "n_members", self._automatic_members(n_sales, n_weights)
@@ -165,6 +173,21 @@ class DeepRegressor(BaseHouseRegressor):
     def _n_weights(self, arguments: dict[str, Any]) -> int:
         with torch.device("meta"):  # Shapes alone: nothing is allocated or drawn.
             return _count_weights(self._module(**arguments))
+
+    def _row_cells(self, arguments: dict[str, Any]) -> int:
+        cells = self._own_cells(arguments) + 2 * sum(arguments["hidden_layer_sizes"])
+        return cells * arguments.get("n_members", 1)
+
+    def _check_batch(self, arguments: dict[str, Any], n_rows: int) -> None:
+        if (cells := n_rows * self._row_cells(arguments)) > _MAX_BATCH_CELLS:
+            raise ValueError(
+                f"A batch of {n_rows:,} would make {cells:,} values, and pass the "
+                f"limit of {_MAX_BATCH_CELLS:,}. Lower batch_size, n_members or the "
+                "sizes of the layers."
+            )
+
+    def _rows_to_score(self, most: int) -> int:
+        return min(most, 1 + _SCORED_CELLS // self._row_cells(self._arguments_))
 
     def _plan(self, sales: Sales) -> Plan:
         n_sales = len(sales.target)
@@ -186,8 +209,10 @@ class DeepRegressor(BaseHouseRegressor):
         n_passes = max(1, _EPOCH_ROWS // (n_sales - n_held_out))
         n_kept = n_passes * (n_sales - n_held_out)
 
-        batch_size = np.clip(2 * n_kept**0.5, 16, 1024)
+        room = _MAX_BATCH_CELLS // self._row_cells(self._arguments_)
+        batch_size = np.clip(min(2 * n_kept**0.5, room), 16, 1024)
         batch_size = min(int(self._given("batch_size", batch_size)), n_kept)
+        self._check_batch(self._arguments_, batch_size)
         n_steps = self._automatic_steps(n_kept, self._arguments_["n_features"])
         epochs = np.clip(round(n_steps / math.ceil(n_kept / batch_size)), 10, 100)
         schedule = self._given("schedule", "constant" if patience else "one_cycle")
@@ -199,6 +224,7 @@ class DeepRegressor(BaseHouseRegressor):
             solver=self.solver,
             max_iter=int(self._given("max_iter", 200 if patience else epochs)),
             batch_size=batch_size,
+            validation_rows=max(batch_size, self._rows_to_score(_VALIDATION_ROWS)),
             learning_rate=float(self._given("learning_rate", rate)),
             schedule=schedule,
             alpha=float(self._given("alpha", self._decay / n_kept)),
@@ -289,10 +315,10 @@ class DeepRegressor(BaseHouseRegressor):
         return [_MAP_FREQUENCY if c in on_map else _FREQUENCY for c in columns]
 
 
-def as_blocks(homes: Homes) -> tuple[torch.Tensor, ...]:
+def as_blocks(homes: Homes, n_rows: int = _PREDICT_ROWS) -> tuple[torch.Tensor, ...]:
     """Return the features in float64, a few rows at a time."""
     features = np.array(homes.features, dtype=float, order="C")
-    return torch.from_numpy(features).split(_PREDICT_ROWS)
+    return torch.from_numpy(features).split(n_rows)
 
 
 def _unproven_features(sales: Sales) -> np.ndarray:

@@ -24,7 +24,6 @@ SOLVERS = {
     "sgd": partial(torch.optim.SGD, momentum=0.9),
 }
 _WARM_UP = 0.2
-_VALIDATION_BATCH = 1024
 
 
 class Plan(NamedTuple):
@@ -35,6 +34,7 @@ class Plan(NamedTuple):
     solver: str
     max_iter: int
     batch_size: int
+    validation_rows: int  # Scored at a time.
     learning_rate: float
     schedule: str
     alpha: float
@@ -166,7 +166,7 @@ def train(
         iterator_train=Batches,
         iterator_train__generator=generator,
         iterator_valid=Batches,
-        iterator_valid__batch_size=max(plan.batch_size, _VALIDATION_BATCH),
+        iterator_valid__batch_size=plan.validation_rows,
         train_split=predefined_split(held_out) if held_out else None,
         callbacks=callbacks,
         device=generator.device,
