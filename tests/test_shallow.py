@@ -1,7 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
 
@@ -131,6 +134,27 @@ def test_a_population_scores_as_its_members_do(sizes):
         )
 
 
+def test_a_large_population_is_scored_in_little_memory(monkeypatch):
+    monkeypatch.setattr("skhouse.shallow._population._MAX_CELLS", 2**16)
+    network, weights, examples = problem([2, 2, 1], n=1000)
+    candidates = np.linspace(0, 1, 2000)[:, None] * weights
+    tracemalloc.start()
+    errors = population_errors(network, candidates, examples, np.full(2000, np.inf))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2000 * 1000  # A quarter of what all the residuals would take.
+    assert_allclose(
+        errors[::333],
+        [network.mean_squared_error(one, examples) for one in candidates[::333]],
+        rtol=1e-5,
+    )
+
+
+def test_a_very_wide_layer_takes_few_rows_at_a_time():
+    assert Network([9, 1, 10**7, 1], "tanh").block_rows == 1
+    assert Network([9, 5000, 1], "tanh").block_rows == 64
+
+
 @pytest.mark.parametrize("cls", SEARCHED)
 def test_abandoning_hopeless_candidates_changes_nothing(cls, monkeypatch):
     X = np.random.default_rng(0).normal(size=(5000, 3))
@@ -172,6 +196,22 @@ def test_three_layers_learn_with_any_activation(sales, activation):
     for seed in range(3):
         model = BPRegressor((8, 8, 8), activation=activation, random_state=seed)
         assert model.fit(*sales).loss_curve_[-1] < 0.15
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize(("sizes", "solver"), [((8,) * 6, "lm"), ((32,) * 6, "adam")])
+def test_the_decay_does_not_crush_many_layers(sales, activation, sizes, solver):
+    model = BPRegressor(
+        sizes, activation=activation, solver=solver, max_iter=40, random_state=1
+    )
+    assert model.fit(*sales).score(*sales) > 0.8
+
+
+def test_a_network_that_learns_nothing_of_a_plain_signal_says_so():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    model = BPRegressor(encoder="passthrough", random_state=0)
+    with pytest.warns(ConvergenceWarning, match="nearly one price.* 100% "):
+        model.fit(X + 1e6, X[:, 0])  # Every unit is saturated.
 
 
 def test_a_wide_table_is_fitted_better_than_by_ridge():

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from skhouse.shallow._network import Examples, Network
 
-_MAX_ITERATIONS = 10  # More make no better step.
+_MAX_ITERATIONS = 10  # More make a better step only where there is little noise.
 _TOLERANCE = 1e-6  # On the squared residual. A looser one stalls on unscaled columns.
 
 

@@ -75,7 +75,11 @@ class Network:
             self.starts.append(self.starts[-1] + n_out * n_in)
         self.n_weights = self.starts[-1]
         self.n_hidden_weights = self.starts[-2]
-        self.block_rows = max(64, self.backend.block_cells // (2 * max(sizes)))
+        cells = self.backend.block_cells
+        # At least 64 rows, for speed, unless so many would fill the memory.
+        self.block_rows = max(
+            1, min(64, 2**24 // sum(sizes)), cells // (2 * max(sizes))
+        )
 
     def layers(self, weights: Any) -> list[Any]:
         """Return a view per layer, for as many layers as `weights` covers."""

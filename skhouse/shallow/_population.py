@@ -8,6 +8,7 @@ from skhouse.shallow._network import Examples, Network
 
 _CHECKS = 16  # Times in a pass that hopeless candidates are dropped.
 _MAX_PART_ROWS = 2**16
+_MAX_CELLS = 2**25  # In one array, over the candidates that are scored together.
 _RIDGE = 1e-3  # Per sale. Keeps near-identical units from cancelling out.
 
 
@@ -19,26 +20,35 @@ def population_errors(
     Scoring stops for one whose error is already past `to_beat`; what is returned
     for it is then too low, but still past `to_beat`.
     """
-    backend, mass = network.backend, float(examples.weight.sum())
+    mass = float(examples.weight.sum())
     errors, running = np.zeros(len(candidates)), np.arange(len(candidates))
-    width = max(network.sizes[1:])
     part_rows = min(1024 * (1 + examples.size // (1024 * _CHECKS)), _MAX_PART_ROWS)
+    most = max(1, _MAX_CELLS // max(part_rows, 64 * sum(network.sizes[1:])))
     for part in examples.blocks(part_rows):
-        # Copied, or every block would copy the strided first layer anew.
-        layers = [backend.put(layer) for layer in network.layers(candidates[running])]
-        # Rows in whole vector registers make the products a third faster.
-        rows = 64 * max(1, backend.block_cells // (64 * len(running) * width))
-        outputs = [
-            network.forward(layers, b.inputs)[-1][:, 0] for b in part.blocks(rows)
-        ]
-        residual = backend.xp.concatenate(outputs, axis=1)
-        residual -= part.target
-        residual *= residual
-        errors[running] += backend.get(residual @ part.weight) / mass
+        for group in np.split(running, range(most, len(running), most)):
+            errors[group] += _squared_errors(network, candidates[group], part) / mass
         running = running[errors[running] < to_beat[running]]
         if running.size == 0:
             break
     return errors
+
+
+def _squared_errors(
+    network: Network, candidates: np.ndarray, examples: Examples
+) -> np.ndarray:
+    backend, width = network.backend, max(network.sizes[1:])
+    # Copied, or every block would copy the strided first layer anew.
+    layers = [backend.put(layer) for layer in network.layers(candidates)]
+    # Rows in whole vector registers make the products a third faster.
+    rows = min(64, network.block_rows)
+    rows *= max(1, backend.block_cells // (64 * len(candidates) * width))
+    outputs = [
+        network.forward(layers, b.inputs)[-1][:, 0] for b in examples.blocks(rows)
+    ]
+    residual = backend.xp.concatenate(outputs, axis=1)
+    residual -= examples.target
+    residual *= residual
+    return backend.get(residual @ examples.weight)
 
 
 def solve_outputs(

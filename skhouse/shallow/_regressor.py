@@ -8,6 +8,8 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import r_regression
 
 from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval, StrOptions
@@ -27,13 +29,7 @@ from skhouse.shallow._network import (
     network_output,
     with_ones,
 )
-from skhouse.shallow._solvers import (
-    Step,
-    adam,
-    default_alpha,
-    gradient_descent,
-    levenberg_marquardt,
-)
+from skhouse.shallow._solvers import Step, adam, gradient_descent, levenberg_marquardt
 
 # Past both of these, Adam is faster than Levenberg-Marquardt and overfits less.
 _LM_UNITS, _LM_WEIGHTS = 32, 1_500
@@ -133,6 +129,23 @@ class NetworkRegressor(BaseHouseRegressor):
                 )
         self.n_iter_ = len(self.loss_curve_)
         self.coefs_, self.intercepts_ = network.coefficients(weights).values()
+        if self.solver_ is not None and self.alpha == self.max_iter == "auto":
+            self._warn_if_stuck(sales)
+
+    def _warn_if_stuck(self, sales: Sales) -> None:
+        """Tell a network that has died from one that had nothing to learn."""
+        if len(sales.target) < 50 or self.loss_curve_[-1] < 0.8:
+            return
+        with np.errstate(invalid="ignore"):
+            best = np.max(r_regression(sales.homes.features, sales.target) ** 2)
+        if best > 0.3 and np.std(self._predict_model(sales.homes)) < 0.1:
+            warnings.warn(
+                "The network gives all homes nearly one price, though one column "
+                f"explains {best:.0%} of their variance. Use fewer or wider layers or, "
+                'with encoder="passthrough", scale the columns.',
+                ConvergenceWarning,
+                stacklevel=2,
+            )
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
         return network_output(
@@ -201,7 +214,7 @@ class NetworkRegressor(BaseHouseRegressor):
             network,
             weights,
             examples,
-            default_alpha(network, examples.size) if alpha is None else alpha,
+            alpha,
             float(settings.learning_rate),
             min(int(settings.batch_size), examples.size),
             rng,

@@ -16,6 +16,7 @@ from skhouse.shallow._network import Examples, Network
 
 _STEPS_PER_ALPHA = 4
 _CURVATURE_ROWS = 2000, 16_000
+_CURVATURE_CELLS = 2**26
 
 
 class Step(NamedTuple):
@@ -23,10 +24,6 @@ class Step(NamedTuple):
     error: float  # The mean squared error on the training rows.
     alpha: float
     is_last: bool = False
-
-
-def default_alpha(network: Network, n_rows: int) -> float:
-    return min(3.0, n_rows / 100) / network.activation.gain**2
 
 
 def levenberg_marquardt(
@@ -39,7 +36,7 @@ def levenberg_marquardt(
     """Take damped Gauss-Newton steps; an `alpha` of None is learned on the way."""
     n = examples.size
     decay = Decay(
-        network, examples, default_alpha(network, n) if alpha is None else alpha
+        network, examples, _first_alpha(network, n) if alpha is None else alpha
     )
     error, gradient = network.error_and_gradient(weights, examples)
     for count, sample in enumerate(_curvature_samples(network, examples), start=1):
@@ -65,34 +62,32 @@ def gradient_descent(
     network: Network,
     weights: Any,
     examples: Examples,
-    alpha: float,
+    alpha: float | None,
     rate: float,
     batch_size: int,
     rng: np.random.Generator,
 ) -> Iterator[Step]:
     """Step straight down the gradient, as the papers do; one epoch per yield."""
-    decay = network.backend.put(alpha / examples.size * network.decay_mask())
-    while True:
+    for in_force, decay in _decays(network, examples.size, alpha):
         for batch in _batches(examples, batch_size, rng):
             _, gradient = network.error_and_gradient(weights, batch)
             weights = weights - rate * (gradient / batch_size + decay * weights)
-        yield Step(weights, network.mean_squared_error(weights, examples), alpha)
+        yield Step(weights, network.mean_squared_error(weights, examples), in_force)
 
 
 def adam(
     network: Network,
     weights: Any,
     examples: Examples,
-    alpha: float,
+    alpha: float | None,
     rate: float,
     batch_size: int,
     rng: np.random.Generator,
 ) -> Iterator[Step]:
     """Run Adam (Kingma and Ba, 2015); one epoch per yield."""
     xp = network.backend.xp
-    decay = network.backend.put(alpha / examples.size * network.decay_mask())
     mean, square, count = xp.zeros_like(weights), xp.zeros_like(weights), 0
-    while True:
+    for in_force, decay in _decays(network, examples.size, alpha):
         total, visited, count_before = 0.0, xp.zeros_like(weights), count
         for batch in _batches(examples, batch_size, rng):
             error, gradient = network.error_and_gradient(weights, batch)
@@ -105,7 +100,34 @@ def adam(
             visited += weights
             total += float(error)
         # The epoch's mean weights are free of most of the noise of single batches.
-        yield Step(visited / (count - count_before), total / examples.size, alpha)
+        yield Step(visited / (count - count_before), total / examples.size, in_force)
+
+
+def _usual_alpha(network: Network, n_rows: int) -> float:
+    return min(3.0, n_rows / 100) / network.activation.gain**2
+
+
+def _first_alpha(network: Network, n_rows: int) -> float:
+    """Return where an automatic decay starts.
+
+    Little signal gets through many random layers. The usual decay would pull them all
+    to zero, where they have no gradient, before they had found it.
+    """
+    n_extra_layers = len(network.sizes[1:-1]) - 2
+    return _usual_alpha(network, n_rows) / 10 ** min(max(n_extra_layers, 0), 3)
+
+
+def _decays(
+    network: Network, n_rows: int, given: float | None
+) -> Iterator[tuple[float, Any]]:
+    """Yield each epoch's alpha, and the share of each weight that it pulls off."""
+    alpha = _first_alpha(network, n_rows) if given is None else given
+    last = _usual_alpha(network, n_rows) if given is None else given
+    mask = network.decay_mask()
+    while alpha < last:
+        yield alpha, network.backend.put(alpha / n_rows * mask)
+        alpha *= 1.25
+    yield from itertools.repeat((last, network.backend.put(last / n_rows * mask)))
 
 
 def _curvature_samples(network: Network, examples: Examples) -> Iterator[Examples]:
@@ -115,6 +137,7 @@ def _curvature_samples(network: Network, examples: Examples) -> Iterator[Example
     they end, always use every row.
     """
     rows = int(np.clip(4 * network.n_weights, *_CURVATURE_ROWS))
+    rows = min(rows, _CURVATURE_CELLS // sum(network.sizes[1:]))
     n_samples = max(1, examples.size // rows)
     samples = examples.blocks(examples.size // n_samples)
     return itertools.cycle(itertools.islice(samples, n_samples))
