@@ -131,9 +131,12 @@ class DeepRegressor(BaseHouseRegressor):
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
         module = self._fitted_module().eval()
-        blocks = as_blocks(homes, self._rows_to_score(_PREDICT_ROWS))
+        n_rows = self._rows_to_score(_PREDICT_ROWS)
+        # Small outputs, if kept, would each pin a block's freed memory in the heap.
+        output = np.empty(len(homes.features))
         with torch.inference_mode():
-            output = torch.cat([module(block) for block in blocks])[:, 0].numpy()
+            for i, block in enumerate(as_blocks(homes, n_rows)):
+                output[i * n_rows : (i + 1) * n_rows] = module(block)[:, 0].numpy()
         if not np.isfinite(output).all():
             raise ValueError(
                 f"The network overflows on {np.sum(~np.isfinite(output))} rows. With "
