@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+import weakref
 
 import numpy as np
 import pytest
@@ -275,6 +276,20 @@ def test_a_wide_network_takes_fewer_rows_at_a_time(monkeypatch):
     ):
         assert_allclose(model.predict(X[:25]), expected)
     assert max(sizes) == 10
+
+
+def test_predict_keeps_no_block_s_output():
+    X, y = numbers(1000)
+    model, outputs, n_kept = small().fit(X, y), [], []
+
+    def count(module, given, output):
+        if isinstance(module, model._module):
+            n_kept.append(sum(earlier() is not None for earlier in outputs))
+            outputs.append(weakref.ref(output))
+
+    with torch.nn.modules.module.register_module_forward_hook(count):
+        model.predict(X)
+    assert n_kept == [0, 0, 0, 0]
 
 
 def test_a_missing_gpu_is_named_before_the_table_is_read(model, monkeypatch):
