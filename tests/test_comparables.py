@@ -350,13 +350,13 @@ def test_small_projected_coordinates_keep_their_unit(sales):
 
 def test_sines_go_to_the_inputs_that_matter_and_can_bend():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(500, 30))
+    X = rng.normal(size=(500, 40))
     X[:, 3] = X[:, 3] > 0
     y = 3 * X[:, 3] + 2 * X[:, 20] + X[:, 7] + 4 * X[:, 0]
     helper = BPRegressor(encoder="passthrough", random_state=0).fit(X, y)
-    inputs, n_waved = order_inputs(np.arange(30) > 0, X, helper)
-    assert (*inputs[:2], inputs[-1], n_waved) == (20, 7, 3, 12)
-    assert sorted(inputs) == list(range(1, 30))
+    inputs, n_waved = order_inputs(np.arange(40) > 0, X, helper)
+    assert (*inputs[:2], inputs[-1], n_waved) == (20, 7, 3, 32)
+    assert sorted(inputs) == list(range(1, 40))
 
 
 def test_requests_too_large_for_memory_are_refused(sales):

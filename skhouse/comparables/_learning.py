@@ -30,7 +30,7 @@ from skhouse.shallow import BPRegressor
 _SMALL_TABLE = 5000
 MAX_HELD_OUT = 2000
 _MAX_HELPER_ROWS = 200_000
-_MAX_WAVED = 12
+_MAX_WAVED = 32
 
 
 class Plan(NamedTuple):
