@@ -65,7 +65,8 @@ class Trainer:
         dense = [self._network[name] for name in DENSE]
         others = [value for name, value in self._network.items() if name not in DENSE]
         kernel = list(self._kernel.values())
-        decay = min(_DECAY / len(self._target), 4)
+        # A handful of distinct sales, which may stand for many, must still be learned.
+        decay = min(_DECAY / len(self._target), len(self._target) / 5, 20)
         optimizer = Adam(
             [
                 {"params": dense, "weight_decay": decay},
