@@ -1,14 +1,10 @@
 """Spoil 3% of the training prices: how many are found, and what does that save?"""
 
-import time
-
 import numpy as np
 import pandas as pd
 
 from benchmarks.running import make_model, print_table
 from benchmarks.tasks import load_tasks, rmsle, task_parser
-from skhouse.datasets import make_sales
-from skhouse.feature_selection import rank_features
 from skhouse.screening import SaleScreener, ScreenedRegressor
 
 SHARE = 0.03
@@ -59,27 +55,11 @@ def errors(task, name):
     return row
 
 
-def seconds(n_sales):
-    X, y = make_sales(n_sales, return_X_y=True, random_state=0)
-    start = time.perf_counter()
-    SaleScreener().fit(X, spoil(y, 0)[0])
-    middle = time.perf_counter()
-    rank_features(X, y)
-    return {
-        "SaleScreener": middle - start,
-        "rank_features": time.perf_counter() - middle,
-    }
-
-
 def main():
     parser = task_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--model", help="also fit this one, with and without screening")
-    parser.add_argument("--speed", type=int, nargs="+", help="only time so many sales")
     arguments = parser.parse_args()
-    if arguments.speed:
-        times = pd.DataFrame({f"{n:,}": seconds(n) for n in arguments.speed})
-        return print_table("Seconds, by number of sales", times, digits=2)
     found, fitted = {}, {}
     for task in load_tasks(arguments):
         runs = [detection(task, seed) for seed in range(arguments.seeds)]
