@@ -250,7 +250,9 @@ def test_the_screener_reads_the_table_as_the_regressor_does(sales):
     assert ScreenedRegressor(steps).fit(X, y).screener_.date_ == "a"
 
 
-@pytest.mark.parametrize("table", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize(
+    "table", [pd.DataFrame, lambda X: pl.DataFrame(X.to_dict("list"))]
+)
 def test_appraisals_are_passed_on_and_name_the_sales_as_given(sales, table):
     X, y = sales
     y[:3] = [0, np.nan, 1]
