@@ -1,7 +1,6 @@
 """The questions that a fitted comparables model answers."""
 
 from collections.abc import Iterator
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +8,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._base import BaseHouseRegressor, Homes
-from skhouse._compat import Interval, validate_params
-from skhouse._fitting import COUNT_OR_ZERO
+from skhouse._compat import validate_params
+from skhouse._fitting import COUNT_OR_ZERO, FRACTION
 from skhouse._trend import DAYS_PER_MONTH, Trend, level_when_sold
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._book import Book, comparable_filter, is_same_row, row_labels
@@ -30,8 +29,6 @@ from skhouse.comparables._valuer import (
 from skhouse.preprocessing._cells import check_table
 from skhouse.preprocessing._reading import FIRST_LEVEL
 from skhouse.preprocessing._rows import content_keys
-
-_CONFIDENCE = [Interval(Real, 0, 1, closed="neither")]
 
 
 class Judgement(NamedTuple):
@@ -57,7 +54,7 @@ class ComparablesBase(BaseHouseRegressor):
     def n_sales_(self) -> int:
         return len(self._book_["price"])
 
-    @validate_params({"confidence": _CONFIDENCE}, prefer_skip_nested_validation=True)
+    @validate_params({"confidence": [FRACTION]}, prefer_skip_nested_validation=True)
     def predict_interval(self, X: Any, confidence: float = 0.9) -> np.ndarray:
         """Return the range in which each home's price falls with that confidence.
 
@@ -78,7 +75,7 @@ class ComparablesBase(BaseHouseRegressor):
         )
 
     @validate_params(
-        {"confidence": _CONFIDENCE, "past_only": ["boolean"]},
+        {"confidence": [FRACTION], "past_only": ["boolean"]},
         prefer_skip_nested_validation=True,
     )
     def appraise(

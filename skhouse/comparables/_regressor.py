@@ -17,14 +17,7 @@ from skhouse._trend import market_level
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._appraising import ComparablesBase
 from skhouse.comparables._bad_sales import credit, is_sound
-from skhouse.comparables._book import (
-    Book,
-    holds,
-    join,
-    row_labels,
-    sale_labels,
-    select,
-)
+from skhouse.comparables._book import Book, holds, join, row_labels, sale_labels, select
 from skhouse.comparables._columns import Columns, fit_columns, network_inputs
 from skhouse.comparables._learning import (
     automatic_steps,
@@ -36,12 +29,7 @@ from skhouse.comparables._learning import (
 from skhouse.comparables._market import moved_trend
 from skhouse.comparables._neighbours import embedding_axes
 from skhouse.comparables._training import Trainer
-from skhouse.comparables._valuer import (
-    Model,
-    Portrait,
-    plain_sites,
-    portray,
-)
+from skhouse.comparables._valuer import Model, Portrait, plain_sites, portray
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import column_names
 from skhouse.preprocessing._names import choose_coordinates

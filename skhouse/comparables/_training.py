@@ -15,12 +15,7 @@ from skhouse.comparables._neighbours import (
     nearest,
     search_space,
 )
-from skhouse.comparables._network import (
-    DENSE,
-    describe,
-    run_network,
-    start_network,
-)
+from skhouse.comparables._network import DENSE, describe, run_network, start_network
 
 BLOCK_SIZE = 32
 BLOCKS_PER_STEP = 12

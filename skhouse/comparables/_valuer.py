@@ -9,11 +9,7 @@ from scipy.spatial import KDTree
 
 from skhouse._base import Homes
 from skhouse._threads import threads_for
-from skhouse.comparables._columns import (
-    Columns,
-    matched_values,
-    place_homes,
-)
+from skhouse.comparables._columns import Columns, matched_values, place_homes
 from skhouse.comparables._kernel import Group, kriging
 from skhouse.comparables._neighbours import Sites, build_tree, nearest, search_space
 from skhouse.comparables._network import BASE, describe

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from skhouse._compat import Interval, validate_params
+from skhouse._fitting import NOT_NEGATIVE
 from skhouse.datasets._bunch import pack
 
 # Each driver wanders around `start` plus `drift` a month, with steps of size `shock`.
@@ -39,7 +40,7 @@ each swing in the base rate, and cpi and stock_index both trend upward.
     {
         "n_samples": [Interval(Integral, 1, 2400, closed="both")],
         "return_X_y": ["boolean"],
-        "noise": [Interval(Real, 0, None, closed="left")],
+        "noise": [NOT_NEGATIVE],
         "inertia": [Interval(Real, 0, 1, closed="left")],
         "random_state": ["random_state", np.random.Generator],
     },

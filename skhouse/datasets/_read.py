@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skhouse._compat import Interval, StrOptions, validate_params
+from skhouse._compat import StrOptions, validate_params
+from skhouse._fitting import COUNT_OR_ZERO
 from skhouse.datasets._read_layout import HEAD_ROWS, header_row, is_footer, is_units
 from skhouse.datasets._read_text import read_text
 from skhouse.preprocessing._cells import Cells, as_labels, split_columns
@@ -27,7 +28,7 @@ _WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "xlrd", ".ods": 
         "dayfirst": ["boolean", None],
         "decimal": [StrOptions({".", ","}), None],
         "encoding": [str, None],
-        "header": [Interval(Integral, 0, None, closed="left"), None],
+        "header": [COUNT_OR_ZERO, None],
         "sheet": [str, Integral, None],
     },
     prefer_skip_nested_validation=True,

@@ -1,13 +1,14 @@
 """A synthetic housing market whose true prices and index are known."""
 
 from datetime import date
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
 from skhouse._compat import Interval, validate_params
+from skhouse._fitting import COUNT, NOT_NEGATIVE
 from skhouse.datasets._bunch import pack
 
 CENTRE_LATITUDE, CENTRE_LONGITUDE = 42.0, -93.6
@@ -41,15 +42,15 @@ calendar months since the first, divided by 12.
 
 @validate_params(
     {
-        "n_samples": [Interval(Integral, 1, None, closed="left")],
+        "n_samples": [COUNT],
         "return_X_y": ["boolean"],
-        "noise": [Interval(Real, 0, None, closed="left")],
+        "noise": [NOT_NEGATIVE],
         "growth": [Interval(Real, -1, None, closed="neither")],
-        "cycle": [Interval(Real, 0, None, closed="left")],
+        "cycle": [NOT_NEGATIVE],
         "start": [str, date, np.datetime64],
         "end": [str, date, np.datetime64],
         "repeat_fraction": [Interval(Real, 0, 1, closed="left")],
-        "n_districts": [Interval(Integral, 1, None, closed="left")],
+        "n_districts": [COUNT],
         "random_state": ["random_state", np.random.Generator],
     },
     prefer_skip_nested_validation=True,

@@ -4,11 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import (
-    COUNT,
-    COUNT_OR_ZERO,
-    store_parameters,
-)
+from skhouse._fitting import COUNT, COUNT_OR_ZERO, store_parameters
 from skhouse.deep._bgru_cnn import BGRUCNN
 from skhouse.deep._docstrings import document_regressor
 from skhouse.deep._regressor import DeepRegressor

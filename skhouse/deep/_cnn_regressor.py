@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import (
-    COUNT,
-    store_parameters,
-)
+from skhouse._fitting import COUNT, store_parameters
 from skhouse.deep._cnn import CNN
 from skhouse.deep._docstrings import document_regressor
 from skhouse.deep._regressor import DeepRegressor

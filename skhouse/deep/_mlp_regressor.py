@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import (
-    COUNT_OR_ZERO,
-    store_parameters,
-)
+from skhouse._fitting import COUNT_OR_ZERO, store_parameters
 from skhouse.deep._docstrings import document_regressor
 from skhouse.deep._mlp import DeepMLP
 from skhouse.deep._regressor import DeepRegressor

@@ -15,13 +15,7 @@ from torch import nn
 from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval, StrOptions
 from skhouse._device import resolve_device
-from skhouse._fitting import (
-    AUTO,
-    COUNT,
-    NOT_NEGATIVE,
-    POSITIVE,
-    layer_sizes,
-)
+from skhouse._fitting import AUTO, COUNT, NOT_NEGATIVE, POSITIVE, layer_sizes
 from skhouse._progress import Progress
 from skhouse.deep._layers import ACTIVATIONS
 from skhouse.deep._loss import PLAIN_LOSSES

@@ -1,7 +1,7 @@
 """Neighbourhood component analysis for regression."""
 
 import math
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import pdist, squareform
 
 from skhouse._compat import Interval, validate_params
+from skhouse._fitting import NOT_NEGATIVE
 from skhouse.feature_selection._inputs import check_numbers
 from skhouse.preprocessing._rows import distinct_rows
 
@@ -18,7 +19,7 @@ _MAX_GAPS = 2**26  # One float32 per pair of rows and column: 256 MiB.
 
 @validate_params(
     {
-        "alpha": [Interval(Real, 0, None, closed="left"), None],
+        "alpha": [NOT_NEGATIVE, None],
         "max_rows": [Interval(Integral, 2, 5000, closed="both")],
         "random_state": ["random_state"],
     },

@@ -1,6 +1,6 @@
 """Judge a forecaster by replaying history."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from skhouse._compat import HasMethods, Interval, validate_params
-from skhouse._fitting import COUNT
-from skhouse.index._forecaster import CONFIDENCE, HORIZON
+from skhouse._fitting import COUNT, FRACTION
+from skhouse.index._forecaster import HORIZON
 from skhouse.index._series import read_history
 from skhouse.preprocessing._cells import check_table
 from skhouse.preprocessing._rows import take_rows
@@ -22,10 +22,10 @@ from skhouse.preprocessing._rows import take_rows
         "horizons": [HORIZON, "array-like", None],
         "start": [
             Interval(Integral, 2, None, closed="left"),
-            Interval(Real, 0, 1, closed="neither"),
+            FRACTION,
         ],
         "step": [COUNT],
-        "confidence": [CONFIDENCE, None],
+        "confidence": [FRACTION, None],
         "n_jobs": [Integral, None],
     },
     prefer_skip_nested_validation=False,

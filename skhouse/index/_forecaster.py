@@ -1,6 +1,6 @@
 """Forecast an index from its own growth and its drivers."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._compat import HasMethods, Interval, validate_params
-from skhouse._fitting import COUNT_OR_ZERO, fit_method, store_parameters
+from skhouse._fitting import COUNT_OR_ZERO, FRACTION, fit_method, store_parameters
 from skhouse.index._autoregression import (
     Autoregression,
     fit_autoregression,
@@ -29,7 +29,6 @@ from skhouse.index._smoothing import Smoothing, fit_smoothing, smoothed_growth
 from skhouse.preprocessing._cells import check_table
 
 HORIZON = Interval(Integral, 1, 1200, closed="both")
-CONFIDENCE = Interval(Real, 0, 1, closed="neither")
 _RECORD_FITS = 5
 _RECORD_HALF_LIFE = 0.5  # Years. Calm and wild spells last: recent errors tell most.
 _LEAST_FREEDOM = 6  # Overlap overstates how little is known of the far errors.
@@ -166,7 +165,7 @@ class IndexForecaster(BaseEstimator):
         levels = self._values_[-1] * np.exp(growth.cumsum())
         return pd.Series(levels, dates, name="forecast")
 
-    @validate_params({"confidence": [CONFIDENCE]}, prefer_skip_nested_validation=True)
+    @validate_params({"confidence": [FRACTION]}, prefer_skip_nested_validation=True)
     def forecast_interval(
         self, horizon: int, confidence: float = 0.8, X_future: Any = None
     ) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._compat import StrOptions, validate_params
-from skhouse._fitting import fit_method
+from skhouse._fitting import FRACTION, fit_method
 from skhouse._trend import DAMPING, without_stray_dates
 from skhouse.index._areas import fit_departures, read_areas
 from skhouse.index._columns import (
@@ -22,7 +22,6 @@ from skhouse.index._columns import (
     pick,
     require_date,
 )
-from skhouse.index._forecaster import CONFIDENCE
 from skhouse.index._levels import Observations, variance_from
 from skhouse.preprocessing import TableEncoder
 from skhouse.preprocessing._cells import Cells, as_labels, check_table, column_names
@@ -165,7 +164,7 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
     def market_index_(self) -> pd.Series:
         return pd.Series(100 * np.exp(self._market_), self._periods(), name="index")
 
-    @validate_params({"confidence": [CONFIDENCE]}, prefer_skip_nested_validation=True)
+    @validate_params({"confidence": [FRACTION]}, prefer_skip_nested_validation=True)
     def interval(self, confidence: float = 0.95) -> pd.DataFrame:
         """Return the `lower` and `upper` bounds of `index_`; with `by`, per area."""
         check_is_fitted(self)

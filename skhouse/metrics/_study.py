@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skhouse._compat import Interval, validate_params
+from skhouse._fitting import FRACTION
 from skhouse.metrics._inputs import check_aligned, check_pair
 from skhouse.metrics._intervals import STATISTICS, intervals, statistics
 from skhouse.metrics._ratios import Ratios
@@ -27,7 +28,7 @@ _FIGURES = ["value", "low", "high", "accepted_low", "accepted_high"]
 @validate_params(
     {
         "trim": [Interval(Real, 1, None, closed="left"), None],
-        "confidence": [Interval(Real, 0, 1, closed="neither")],
+        "confidence": [FRACTION],
         "n_resamples": [Interval(Integral, 0, 10**6, closed="both")],
         "min_sales": [Interval(Integral, 2, None, closed="left")],
         "random_state": ["random_state"],

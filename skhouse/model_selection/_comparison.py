@@ -3,7 +3,6 @@
 import itertools
 import sys
 import warnings
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from sklearn import metrics
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils.parallel import Parallel, delayed
 
-from skhouse._compat import Interval, validate_params
+from skhouse._compat import validate_params
+from skhouse._fitting import FRACTION
 from skhouse.metrics._inputs import positive_prices
 from skhouse.metrics._intervals import STATISTICS, statistics
 from skhouse.metrics._ratios import Ratios
@@ -37,7 +37,7 @@ _FIGURES = ["rmsle", *_DIFFERENCE, *_ERRORS, *STATISTICS, "fit_time", "predict_t
 
 
 @validate_params(
-    {"confidence": [Interval(Real, 0, 1, closed="neither")], "verbose": ["verbose"]},
+    {"confidence": [FRACTION], "verbose": ["verbose"]},
     prefer_skip_nested_validation=False,
 )
 def compare_models(

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from skhouse._compat import Interval, validate_params
-from skhouse._fitting import COUNT, NOT_NEGATIVE, store_parameters
+from skhouse._compat import validate_params
+from skhouse._fitting import COUNT, FRACTION, NOT_NEGATIVE, store_parameters
 from skhouse._trend import without_stray_dates
 from skhouse.index._columns import require_date, table_columns
 from skhouse.model_selection._columns import usable_rows
@@ -53,7 +53,7 @@ class SaleDateSplit(BaseCrossValidator):
         {
             "n_splits": [COUNT],
             "date": [str, Integral],
-            "test_size": [Interval(Real, 0, 1, closed="neither"), None],
+            "test_size": [FRACTION, None],
             "gap": [NOT_NEGATIVE, timedelta],
             "dayfirst": ["boolean", None],
         },

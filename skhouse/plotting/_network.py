@@ -6,13 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from skhouse._compat import Interval, validate_params
-from skhouse.plotting._display import (
-    BLUE,
-    RED,
-    Display,
-    document_display,
-    finish,
-)
+from skhouse.plotting._display import BLUE, RED, Display, document_display, finish
 from skhouse.plotting._labels import as_text, number
 from skhouse.plotting._models import final_model, input_names, steps_of
 from skhouse.preprocessing._features import feature_names as encoded_names

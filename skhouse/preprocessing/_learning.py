@@ -9,15 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skhouse.preprocessing._cells import (
-    Cells,
-    as_labels,
-    column_position,
-)
-from skhouse.preprocessing._dates import (
-    ISO,
-    date_format,
-)
+from skhouse.preprocessing._cells import Cells, as_labels, column_position
+from skhouse.preprocessing._dates import ISO, date_format
 from skhouse.preprocessing._kinds import (
     are_years,
     evident_kind,
@@ -26,15 +19,9 @@ from skhouse.preprocessing._kinds import (
 )
 from skhouse.preprocessing._labels import are_stated, level_keys
 from skhouse.preprocessing._names import names_a_date, names_a_year
-from skhouse.preprocessing._numbers import (
-    number_format,
-    plain_format,
-    settle_decimals,
-)
+from skhouse.preprocessing._numbers import number_format, plain_format, settle_decimals
 from skhouse.preprocessing._reading import FIRST_LEVEL, UNKNOWN_LEVEL, Reading
-from skhouse.preprocessing._text import (
-    are_text,
-)
+from skhouse.preprocessing._text import are_text
 
 KINDS = ("number", "boolean", "category", "date", "text", "ignored")
 

@@ -6,15 +6,8 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from skhouse.preprocessing._cells import (
-    Cells,
-    as_labels,
-    split_columns,
-)
-from skhouse.preprocessing._dates import (
-    dates_from_numbers,
-    dates_from_text,
-)
+from skhouse.preprocessing._cells import Cells, as_labels, split_columns
+from skhouse.preprocessing._dates import dates_from_numbers, dates_from_text
 from skhouse.preprocessing._labels import are_stated, level_keys
 from skhouse.preprocessing._numbers import (
     NumberFormat,

@@ -1,6 +1,5 @@
 """The transformer that turns a sales table into numbers."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +7,8 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import Interval, StrOptions, check_feature_names_in
-from skhouse._fitting import fit_method
+from skhouse._compat import StrOptions, check_feature_names_in
+from skhouse._fitting import AUTO, COUNT_OR_ZERO, fit_method
 from skhouse.preprocessing._cells import (
     as_labels,
     check_table,
@@ -18,11 +17,7 @@ from skhouse.preprocessing._cells import (
     split_columns,
 )
 from skhouse.preprocessing._effects import N_FOLDS
-from skhouse.preprocessing._features import (
-    feature_names,
-    fit_features,
-    make_features,
-)
+from skhouse.preprocessing._features import feature_names, fit_features, make_features
 from skhouse.preprocessing._learning import forget_rare_levels, learn_readings
 from skhouse.preprocessing._names import choose_coordinates
 from skhouse.preprocessing._prices import check_prices
@@ -100,12 +95,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     _parameter_constraints: dict = {
         "kinds": [dict, None],
-        "coordinates": [StrOptions({"auto"}), tuple, list, None],
+        "coordinates": [AUTO, tuple, list, None],
         "max_one_hot": [
-            StrOptions({"auto"}),
-            Interval(Integral, 0, None, closed="left"),
+            AUTO,
+            COUNT_OR_ZERO,
         ],
-        "n_topics": [StrOptions({"auto"}), Interval(Integral, 0, None, closed="left")],
+        "n_topics": [AUTO, COUNT_OR_ZERO],
         "dayfirst": ["boolean", None],
         "decimal": [StrOptions({".", ","}), None],
     }

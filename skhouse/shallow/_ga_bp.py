@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from skhouse._compat import Interval
-from skhouse._fitting import (
-    store_parameters,
-)
+from skhouse._fitting import store_parameters
 from skhouse.optimize import GeneticAlgorithm
 from skhouse.optimize._base import Search
 from skhouse.preprocessing import TableEncoder

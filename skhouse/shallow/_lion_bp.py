@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from skhouse._compat import Interval, StrOptions
-from skhouse._fitting import (
-    NOT_NEGATIVE,
-    store_parameters,
-)
+from skhouse._fitting import NOT_NEGATIVE, store_parameters
 from skhouse.optimize import LionSwarm, SpiralLionSwarm
 from skhouse.optimize._base import Search
 from skhouse.optimize._lion import MIN_ADULTS

@@ -14,13 +14,7 @@ from sklearn.feature_selection import r_regression
 from skhouse._base import BaseHouseRegressor, Homes, Sales
 from skhouse._compat import Interval, StrOptions
 from skhouse._device import backend_for
-from skhouse._fitting import (
-    AUTO,
-    COUNT,
-    NOT_NEGATIVE,
-    POSITIVE,
-    layer_sizes,
-)
+from skhouse._fitting import AUTO, COUNT, NOT_NEGATIVE, POSITIVE, layer_sizes
 from skhouse._progress import Progress
 from skhouse.shallow._network import (
     ACTIVATIONS,

@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import (
-    store_parameters,
-)
+from skhouse._fitting import store_parameters
 from skhouse.optimize import Seagull
 from skhouse.optimize._base import Search
 from skhouse.preprocessing import TableEncoder
