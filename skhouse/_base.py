@@ -295,7 +295,8 @@ class BaseHouseRegressor(
 
     def _completed(self, values: np.ndarray) -> np.ndarray:
         """Return the values to encode, given those in the table."""
-        return self._with_date_held(values, self._trend_)
+        trend = self._trend_
+        return values if trend is None else self._with_date_held(values, trend)
 
     def _with_date_held(self, values: np.ndarray, trend: Trend | None) -> np.ndarray:
         held = values.copy(order="K")

@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from skhouse._base import BaseHouseRegressor, Homes
 from skhouse._compat import validate_params
 from skhouse._fitting import COUNT_OR_ZERO, FRACTION
-from skhouse._trend import DAYS_PER_MONTH, Trend, level_when_sold
+from skhouse._trend import Trend, level_when_sold
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._book import Book, comparable_filter, is_same_row, row_labels
 from skhouse.comparables._columns import network_inputs
 from skhouse.comparables._explanation import Evidence, comparables_frame
 from skhouse.comparables._learning import MAX_HELD_OUT
 from skhouse.comparables._map import locate
-from skhouse.comparables._market import market_deviation
+from skhouse.comparables._market import market_deviation, months_outside
 from skhouse.comparables._valuer import (
     Filter,
     Model,
@@ -348,8 +348,7 @@ class ComparablesBase(BaseHouseRegressor):
         return np.nan_to_num(self._sale_days(homes), nan=self._known_days()[1])
 
     def _months_outside(self, days: np.ndarray) -> np.ndarray:
-        """Return the months since the last sale or, negative, before the first."""
-        return np.nan_to_num(days - np.clip(days, *self._known_days())) / DAYS_PER_MONTH
+        return months_outside(days, self._known_days())
 
     def _market_doubt(self, months: np.ndarray, prices: np.ndarray) -> np.ndarray:
         return market_deviation(months) * (1 if self.log_target_ else np.abs(prices))

@@ -16,6 +16,11 @@ def market_deviation(months: np.ndarray) -> np.ndarray:
     return np.minimum(np.hypot(_STEP * np.sqrt(months), _GROWTH_ERROR * months), 0.5)
 
 
+def months_outside(days: np.ndarray, known: tuple[float, float]) -> np.ndarray:
+    """Return the months since the last `known` day or, negative, before the first."""
+    return (days - np.clip(days, *known)) / DAYS_PER_MONTH
+
+
 def moved_trend(
     trend: Trend,
     days: np.ndarray,
@@ -29,10 +34,6 @@ def moved_trend(
     variance of that. `unit` is a change of 100% on their scale.
     """
     known = trend["first_day"], trend["last_day"]
-
-    def months_outside(days: np.ndarray) -> np.ndarray:
-        return (days - np.clip(days, *known)) / DAYS_PER_MONTH
-
     new = (certainty > 0) & ((days < known[0]) | (days > known[1]))
     ordered = np.sort(days[new])
     if len(ordered) < _LEAST_SALES:
@@ -41,7 +42,7 @@ def moved_trend(
     last_day = max(known[1], ordered[-_LEAST_SALES])
 
     # Group by month, and place each group at its sales' mean date.
-    months, certainty = months_outside(days[new]), certainty[new].astype(float)
+    months, certainty = months_outside(days[new], known), certainty[new].astype(float)
     group = np.unique(np.ceil(months) - (months < 0), return_inverse=True)[1]
     mass = np.bincount(group, certainty)
     when = np.bincount(group, certainty * months) / mass
@@ -52,7 +53,7 @@ def moved_trend(
     grid = last_day - DAYS_PER_MONTH * np.arange(n_months, -1, -1)
     levels = (
         market_level(trend, grid)
-        + unit**2 * _covariance(months_outside(grid), when) @ pull
+        + unit**2 * _covariance(months_outside(grid, known), when) @ pull
     )
     growth = recent_growth(levels) if last_day > known[1] else trend["growth"]
     return Trend(

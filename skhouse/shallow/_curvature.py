@@ -45,12 +45,13 @@ class Curvature:
         self._deltas = network.backward(layers, outputs, root_weight)
         self._below = [sample.inputs, *hidden]
         self._out_axes = [principal_axes(xp, d @ d.T) for d in self._deltas]
-        self._in_axes = [
-            inputs,
-            *(principal_axes(xp, h @ h.T / sample.size) for h in hidden),
-        ]
+        self._hidden_axes = [principal_axes(xp, h @ h.T / sample.size) for h in hidden]
+        self.set_input_axes(inputs)
+
+    def set_input_axes(self, inputs: Axes) -> None:
+        self._in_axes = [inputs, *self._hidden_axes]
         self.eigenvalues = [
-            xp.outer(out.squares, into.squares)
+            self._xp.outer(out.squares, into.squares)
             for out, into in zip(self._out_axes, self._in_axes, strict=True)
         ]
 

@@ -44,7 +44,7 @@ def levenberg_marquardt(
         if alpha is None and count % _STEPS_PER_ALPHA == 0:
             # The first steps say too little of which inputs matter.
             decay.learn(weights, error, curvature.eigenvalues, count > _STEPS_PER_ALPHA)
-            curvature = Curvature(network, weights, sample, n, decay.axes)
+            curvature.set_input_axes(decay.axes)
         pull, loss = gradient + decay.rates * weights, error + decay.penalty(weights)
         while damping < 1e10:
             diagonal = decay.rates + damping * decay.strength
