@@ -1,4 +1,4 @@
-"""Time the regressors through each interface, on tables that nothing was tuned to."""
+"""Time the regressors through each interface, on synthetic tables of several shapes."""
 
 import argparse
 import subprocess

@@ -1,4 +1,4 @@
-"""Time every public class and function by size and interface, beside a peer.
+"""Time the public calls by size and interface, beside a peer.
 
 Each module here lists its `CASES`.
 """
@@ -34,7 +34,6 @@ class Case(NamedTuple):
 
 @functools.cache
 def market(n_sales):
-    """Return sales that no default was tuned to."""
     return make_sales(
         n_sales, return_X_y=True, n_districts=60, growth=0.07, random_state=7
     )

@@ -1,4 +1,4 @@
-"""Time every public class and function by size and interface, beside a peer."""
+"""Time the public calls by size and interface, beside a peer."""
 
 import argparse
 import functools
