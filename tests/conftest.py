@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import skhouse
-from skhouse._base import BaseHouseRegressor
+from skhouse._core._regressor import BaseHouseRegressor
 from skhouse.datasets import make_sales
 
 # Less training than the defaults give, for whichever of these an estimator has.
@@ -20,7 +20,8 @@ QUICK_FOLDER = Path(__file__).parent / "quick"
 
 def estimator_classes():
     packages = [m.name for m in pkgutil.iter_modules(skhouse.__path__) if m.ispkg]
-    modules = [importlib.import_module(f"skhouse.{name}") for name in packages]
+    public_packages = [name for name in packages if not name.startswith("_")]
+    modules = [importlib.import_module(f"skhouse.{name}") for name in public_packages]
     public = [getattr(module, name) for module in modules for name in module.__all__]
     return [c for c in public if inspect.isclass(c) and issubclass(c, BaseEstimator)]
 

@@ -158,7 +158,7 @@ def test_a_prediction_depends_on_its_own_row_only(regressor, sales, monkeypatch)
     alone = regressor.predict(X[7:8])
     assert alone.shape == (1,)
     assert_allclose(alone, together[7], rtol=1e-10)
-    monkeypatch.setattr("skhouse._base._PREDICT_CELLS", 1000)
+    monkeypatch.setattr("skhouse._core._regressor._PREDICT_CELLS", 1000)
     assert_allclose(regressor.predict(X[::-1]), together[::-1], rtol=1e-10)
     assert_allclose(regressor.predict(to_polars(X)), together, rtol=1e-10)
 
@@ -167,7 +167,7 @@ def test_a_block_counts_the_features_that_a_column_becomes(monkeypatch):
     X = pd.DataFrame({"street": [f"S{i % 50}" for i in range(250)]})
     model = skhouse.BPRegressor(max_iter=1, encoder=TableEncoder(max_one_hot=50))
     model.fit(X, np.arange(100, 350))
-    monkeypatch.setattr("skhouse._base._PREDICT_CELLS", 1000)
+    monkeypatch.setattr("skhouse._core._regressor._PREDICT_CELLS", 1000)
     assert 900 < max(homes.features.size for homes in model._read_homes(X)) <= 1000
 
 

@@ -8,20 +8,11 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "skhouse"
-# Each may import those after it. The last seven are helpers that any part may need.
+# Each may import those after it.
 ORDER = [
     *("plotting", "inspection", "model_selection", "comparables", "screening", "deep"),
-    *("macro", "shallow", "index", "_base", "_trend", "optimize", "feature_selection"),
-    *("metrics", "datasets", "preprocessing"),
-    *(
-        "_adam",
-        "_progress",
-        "_fitting",
-        "_docstrings",
-        "_device",
-        "_threads",
-        "_compat",
-    ),
+    *("macro", "shallow", "index", "_dense", "_core", "optimize", "feature_selection"),
+    *("metrics", "datasets", "preprocessing", "_tables", "_utils"),
 ]
 
 
@@ -43,6 +34,13 @@ def points_up(part, name):
     # The top level gives out the regressors, of which these are the highest.
     reached = target if target in ORDER else "comparables"
     return ORDER.index(reached) < ORDER.index(part)
+
+
+def reaches_into_another_part(part, name):
+    top, _, rest = name.partition(".")
+    target, _, inside = rest.partition(".")
+    is_private = inside.startswith("_") or "." in inside
+    return top == "skhouse" and target != part and is_private
 
 
 def is_private_to_scikit_learn(name):
@@ -67,16 +65,35 @@ def test_imports_point_down(imports):
     assert not [found for found in imports if points_up(found[0], found[2])]
 
 
-def test_only_compat_imports_private_names_of_scikit_learn(imports):
-    importers = {part for part, _, name in imports if is_private_to_scikit_learn(name)}
-    assert importers == {"_compat"}
+def test_a_part_uses_another_through_its_init_alone(imports):
+    assert not [f for f in imports if reaches_into_another_part(f[0], f[2])]
 
 
 @pytest.mark.parametrize(
     ("source", "is_refused"),
     [
-        ("from skhouse.preprocessing._rows import Rows", False),
-        ("from skhouse.metrics._inputs import x", False),
+        ("from skhouse._tables import Rows", False),
+        ("from skhouse.metrics._ratios import Ratios", False),
+        ("from skhouse._tables._rows import Rows", True),
+        ("from skhouse.preprocessing import _scaling", True),
+        ("def late():\n    import skhouse.preprocessing._scaling", True),
+    ],
+)
+def test_a_private_import_is_seen_in_any_form(source, is_refused):
+    found = [reaches_into_another_part("metrics", name) for name in imported(source)]
+    assert any(found) == is_refused
+
+
+def test_only_compat_imports_private_names_of_scikit_learn(imports):
+    importers = {file for _, file, name in imports if is_private_to_scikit_learn(name)}
+    assert importers == {"_compat.py"}
+
+
+@pytest.mark.parametrize(
+    ("source", "is_refused"),
+    [
+        ("from skhouse._tables import Rows", False),
+        ("from skhouse.metrics._ratios import x", False),
         ("from skhouse.optimize import minimize", True),
         ("from skhouse import BPRegressor", True),
         ("def late():\n    import skhouse.deep", True),

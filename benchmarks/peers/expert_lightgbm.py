@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import KFold, cross_val_predict
 
-from skhouse.preprocessing._names import coordinate_names
+from skhouse._tables._names import coordinate_names
 
 NEIGHBOURS = 5, 15, 50
 

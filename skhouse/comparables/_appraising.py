@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._base import BaseHouseRegressor, Homes
-from skhouse._compat import validate_params
-from skhouse._fitting import COUNT_OR_ZERO, FRACTION
-from skhouse._trend import Trend, level_when_sold
+from skhouse._core import BaseHouseRegressor, Homes, Trend, level_when_sold
+from skhouse._tables import FIRST_LEVEL, check_table, content_keys
+from skhouse._utils import COUNT_OR_ZERO, FRACTION, validate_params
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._book import Book, comparable_filter, is_same_row, row_labels
 from skhouse.comparables._columns import network_inputs
@@ -26,9 +25,6 @@ from skhouse.comparables._valuer import (
     Valuer,
     portray,
 )
-from skhouse.preprocessing._cells import check_table
-from skhouse.preprocessing._reading import FIRST_LEVEL
-from skhouse.preprocessing._rows import content_keys
 
 
 class Judgement(NamedTuple):

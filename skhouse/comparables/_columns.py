@@ -5,11 +5,16 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from skhouse._base import Homes
+from skhouse._core import Homes
+from skhouse._tables import (
+    FIRST_LEVEL,
+    MISSING_LEVEL,
+    UNKNOWN_LEVEL,
+    coordinate_names,
+    names_a_code,
+)
 from skhouse.comparables._map import Map, coordinates_of, fit_map, locate
 from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._names import coordinate_names, names_a_code
-from skhouse.preprocessing._reading import FIRST_LEVEL, MISSING_LEVEL, UNKNOWN_LEVEL
 
 _SAMPLE_ROWS = 50_000
 _MAX_MATCHED = 10

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from scipy.special import ndtri
 
-from skhouse._base import Homes
+from skhouse._core import Homes
+from skhouse._tables import UNKNOWN_LEVEL
 from skhouse.comparables._columns import Columns, missing_cells
 from skhouse.comparables._valuer import Portrait, Valuation
-from skhouse.preprocessing._reading import UNKNOWN_LEVEL
 
 MAX_MONTHS_AHEAD = 12
 _SAMPLE_ROWS = 5000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from skhouse._base import Sales
-from skhouse._threads import threads_for
+from skhouse._core import Sales
+from skhouse._utils import threads_for
 from skhouse.comparables._book import select
 from skhouse.comparables._doubt import (
     Calibration,

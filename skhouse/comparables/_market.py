@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skhouse._trend import DAYS_PER_MONTH, Trend, market_level, recent_growth
+from skhouse._core import DAYS_PER_MONTH, Trend, market_level, recent_growth
 
 # No held-out sale can show these. In log price: a random step each month, and a
 # lasting error in the monthly growth.

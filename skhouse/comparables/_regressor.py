@@ -7,13 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhouse._base import BaseHouseRegressor, Homes, Sales
-from skhouse._compat import Interval
-from skhouse._device import resolve_device
-from skhouse._docstrings import document
-from skhouse._fitting import AUTO, POSITIVE, store_parameters
-from skhouse._progress import Progress
-from skhouse._trend import market_level
+from skhouse._core import BaseHouseRegressor, Homes, Sales, market_level
+from skhouse._tables import choose_coordinates, column_names, distinct_rows, takes_log
+from skhouse._utils import AUTO, POSITIVE, Interval, Progress, document, resolve_device
 from skhouse.comparables import _doubt as doubt
 from skhouse.comparables._appraising import ComparablesBase
 from skhouse.comparables._bad_sales import credit, is_sound
@@ -30,13 +26,8 @@ from skhouse.comparables._market import moved_trend
 from skhouse.comparables._neighbours import embedding_axes
 from skhouse.comparables._training import Trainer
 from skhouse.comparables._valuer import Model, Portrait, plain_sites, portray
-from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import column_names
-from skhouse.preprocessing._names import choose_coordinates
-from skhouse.preprocessing._prices import takes_log
-from skhouse.preprocessing._rows import distinct_rows
-from skhouse.preprocessing._scaling import fit_scaling, scale
-from skhouse.screening._far_prices import typical_prices
+from skhouse.preprocessing import TableEncoder, fit_scaling, scale
+from skhouse.screening import typical_prices
 
 _N_ROUNDS = 10
 _N_TREES = 150
@@ -111,13 +102,6 @@ class ComparablesRegressor(ComparablesBase):
         "device": [str],
     }
 
-    coordinates: Any
-    n_members: int | str
-    max_iter: int | str
-    n_trees: int | str
-    learning_rate: float
-    device: str
-
     def __init__(
         self,
         coordinates: Any = "auto",
@@ -134,7 +118,18 @@ class ComparablesRegressor(ComparablesBase):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.coordinates = coordinates
+        self.n_neighbors = n_neighbors
+        self.n_members = n_members
+        self.max_iter = max_iter
+        self.n_trees = n_trees
+        self.learning_rate = learning_rate
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
 
     def update(self, X: Any, y: Any) -> Self:
         """Add new sales as comparables and move the market level on, without training.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from skhouse._adam import Adam
 from skhouse.comparables._kernel import Group, leave_one_out_loss, start_kernel
 from skhouse.comparables._neighbours import (
     Sites,
@@ -62,13 +61,16 @@ class Trainer:
         kernel = list(self._kernel.values())
         # A handful of distinct sales, which may stand for many, must still be learned.
         decay = min(_DECAY / len(self._target), len(self._target) / 5, 20)
-        optimizer = Adam(
-            [
-                {"params": dense, "weight_decay": decay},
-                {"params": others},
-                {"params": kernel},
-            ],
+        groups: list[dict] = [
+            {"params": dense, "weight_decay": decay},
+            {"params": others},
+            {"params": kernel},
+        ]
+        optimizer = torch.optim.AdamW(
+            groups,
             learning_rate,
+            weight_decay=0,
+            fused=True,
         )
         weights = dense + others + kernel
         generator = torch.Generator(self._device).manual_seed(
@@ -88,8 +90,7 @@ class Trainer:
             for group, factor in zip(optimizer.param_groups, (1, 1, 5), strict=True):
                 group["lr"] = rate * factor
             optimizer.step()
-            for part in weights:
-                part.grad = None
+            optimizer.zero_grad()
             yield loss.item()
 
     def learned(self) -> Learned:

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from scipy.spatial import KDTree
 
-from skhouse._base import Homes
-from skhouse._threads import threads_for
+from skhouse._core import Homes
+from skhouse._tables import DAYS_PER_YEAR
+from skhouse._utils import threads_for
 from skhouse.comparables._columns import Columns, matched_values, place_homes
 from skhouse.comparables._kernel import Group, kriging
 from skhouse.comparables._neighbours import Sites, build_tree, nearest, search_space
 from skhouse.comparables._network import BASE, describe
-from skhouse.preprocessing._dates import DAYS_PER_YEAR
 
 _SHARES = 0.42, 0.33, 0.25  # Of the network, the boosted trees and the small network.
 _HALF_TRUST = 2.0  # The distance from any sale at which comparables count half.
@@ -76,7 +76,7 @@ def portray(model: Model, homes: Homes, last_day: float) -> Portrait:
     sites = plain_sites(model["columns"], homes, last_day)
     inputs = homes.features[:, model["inputs"]]
     sites["description"] = describe(_tensors(model["network"]), torch.tensor(inputs))
-    # Reading a tree wakes its threads only once, so they pay off sooner.
+    # ColumnSchema a tree wakes its threads only once, so they pay off sooner.
     with threads_for(20 * homes.features.size):
         helped = [
             [one.predict(homes.features) for one in pair] for pair in model["helpers"]
@@ -154,7 +154,7 @@ class Valuer:
                 )
                 for name in Group._fields
             )
-            group = Group(*map(torch.from_numpy, parts))
+            group = Group(*map(torch.tensor, parts))
             found = kriging(self._kernel, group, torch.from_numpy(filled[rows]))
             weights[rows], variance[rows] = (part.numpy() for part in found)
         return weights, variance
@@ -163,5 +163,5 @@ class Valuer:
 def _tensors(arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
     # In float64, no home's value depends on the batch that it came in.
     return {
-        name: torch.from_numpy(value.astype(float)) for name, value in arrays.items()
+        name: torch.tensor(value, dtype=torch.float64) for name, value in arrays.items()
     }

@@ -5,7 +5,7 @@ from importlib.resources import files
 import pandas as pd
 from sklearn.utils import Bunch
 
-from skhouse._compat import validate_params
+from skhouse._utils import validate_params
 from skhouse.datasets._bunch import pack
 
 DESCRIPTION = """\

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
-from skhouse._compat import Interval, validate_params
-from skhouse._fitting import NOT_NEGATIVE
+from skhouse._utils import NOT_NEGATIVE, Interval, validate_params
 from skhouse.datasets._bunch import pack
 
 # Each driver wanders around `start` plus `drift` a month, with steps of size `shock`.

@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skhouse._compat import StrOptions, validate_params
-from skhouse._fitting import COUNT_OR_ZERO
+from skhouse._tables import (
+    Cells,
+    ColumnSchema,
+    as_labels,
+    infer_schema,
+    level_keys,
+    names_a_code,
+    read_column,
+    split_columns,
+    ungrouped,
+)
+from skhouse._utils import COUNT_OR_ZERO, StrOptions, validate_params
 from skhouse.datasets._read_layout import HEAD_ROWS, header_row, is_footer, is_units
 from skhouse.datasets._read_text import read_text
-from skhouse.preprocessing._cells import Cells, as_labels, split_columns
-from skhouse.preprocessing._labels import level_keys, ungrouped
-from skhouse.preprocessing._learning import learn_readings
-from skhouse.preprocessing._names import names_a_code
-from skhouse.preprocessing._reading import Reading, read_column
 
 _WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "xlrd", ".ods": "odf"}
 
@@ -88,7 +93,7 @@ def read_sales(
         names, columns, shown = read_text(path, header, encoding, decimal)
     names, columns = _keep_sales(path, names, columns)
     try:
-        readings = learn_readings(
+        readings = infer_schema(
             names,
             columns,
             kinds,
@@ -187,7 +192,7 @@ def _take(cells: Cells, rows: np.ndarray) -> Cells:
     return Cells(cells.storage, labels, np.where(known, known.cumsum() - 1, -1)[codes])
 
 
-def _typed(reading: Reading, cells: Cells) -> Any:
+def _typed(reading: ColumnSchema, cells: Cells) -> Any:
     kind = reading["kind"]
     if kind in ("category", "text"):
         column = _categorical(as_labels(cells), names_a_code(reading["name"]))

@@ -6,8 +6,7 @@ import itertools
 import re
 from pathlib import Path
 
-from skhouse.preprocessing._amounts import parse_amount
-from skhouse.preprocessing._labels import are_stated
+from skhouse._tables import are_stated, parse_amount
 
 HEAD_ROWS = 40
 

@@ -13,8 +13,8 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from skhouse._tables import Cells, split_columns
 from skhouse.datasets._read_layout import header_row, split_head
-from skhouse.preprocessing._cells import Cells, split_columns
 
 _DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.decompress,

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
-from skhouse._compat import Interval, validate_params
-from skhouse._fitting import COUNT, NOT_NEGATIVE
+from skhouse._utils import COUNT, NOT_NEGATIVE, Interval, validate_params
 from skhouse.datasets._bunch import pack
 
 CENTRE_LATITUDE, CENTRE_LONGITUDE = 42.0, -93.6

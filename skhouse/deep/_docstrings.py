@@ -1,6 +1,6 @@
 """Docstring sections that the deep modules and regressors share."""
 
-from skhouse._docstrings import document
+from skhouse._utils import document
 
 _FUSION = """\
 token_size : int, default=8

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import COUNT_OR_ZERO, store_parameters
+from skhouse._utils import COUNT_OR_ZERO
 from skhouse.deep._docstrings import document_regressor
 from skhouse.deep._mlp import DeepMLP
 from skhouse.deep._regressor import DeepRegressor
@@ -49,8 +49,6 @@ class DeepMLPRegressor(DeepRegressor):
     }
     _module = DeepMLP
 
-    n_frequencies: int
-
     def __init__(
         self,
         hidden_layer_sizes: Any = (64, 64),
@@ -79,7 +77,30 @@ class DeepMLPRegressor(DeepRegressor):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.n_frequencies = n_frequencies
+        self.activation = activation
+        self.dropout = dropout
+        self.n_members = n_members
+        self.linear_skip = linear_skip
+        self.input_noise = input_noise
+        self.loss = loss
+        self.controller = controller
+        self.solver = solver
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _own_arguments(self, n_features: int) -> dict[str, Any]:
         return {

@@ -12,11 +12,18 @@ import torch
 from sklearn.feature_selection import r_regression
 from torch import nn
 
-from skhouse._base import BaseHouseRegressor, Homes, Sales
-from skhouse._compat import Interval, StrOptions
-from skhouse._device import resolve_device
-from skhouse._fitting import AUTO, COUNT, NOT_NEGATIVE, POSITIVE, layer_sizes
-from skhouse._progress import Progress
+from skhouse._core import BaseHouseRegressor, Homes, Sales
+from skhouse._utils import (
+    AUTO,
+    COUNT,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Interval,
+    Progress,
+    StrOptions,
+    layer_sizes,
+    resolve_device,
+)
 from skhouse.deep._layers import ACTIVATIONS
 from skhouse.deep._loss import PLAIN_LOSSES
 from skhouse.deep._training import SOLVERS, Plan, train
@@ -116,7 +123,9 @@ class DeepRegressor(BaseHouseRegressor):
         self._check_learned(sales)
 
     def _learn_sales(self, X: Any, prices: np.ndarray, weight: np.ndarray) -> Sales:
-        resolve_device(self.device)  # Reading a large table first would delay the news.
+        resolve_device(
+            self.device
+        )  # ColumnSchema a large table first would delay the news.
         sales = super()._learn_sales(X, prices, weight)
         if self._scaling_ is not None:
             muted = _unproven_features(sales)

@@ -13,13 +13,13 @@ from skorch.helper import predefined_split
 from torch import Generator, Tensor, nn
 from torch.utils.data import TensorDataset
 
-from skhouse._adam import Adam
-from skhouse._base import Sales
+from skhouse._core import Sales
 from skhouse.deep._controller import LossBalancer
 from skhouse.deep._loss import AdaptiveLoss, PlainLoss
 
+# `StepSize` decays the weights, so that all solvers do it alike.
 SOLVERS = {
-    "adam": partial(Adam, square_memory=0.99),
+    "adam": partial(torch.optim.AdamW, betas=(0.9, 0.99), weight_decay=0, fused=True),
     "rmsprop": torch.optim.RMSprop,
     "sgd": partial(torch.optim.SGD, momentum=0.9),
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._compat import Interval, validate_params
+from skhouse._utils import Interval, validate_params
 from skhouse.feature_selection._inputs import check_numbers
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from skhouse.preprocessing._prices import check_prices
+from skhouse._tables import check_prices
 
 
 def check_numbers(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:

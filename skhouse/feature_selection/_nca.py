@@ -9,10 +9,9 @@ from scipy.linalg.blas import sgemv
 from scipy.optimize import minimize
 from scipy.spatial.distance import pdist, squareform
 
-from skhouse._compat import Interval, validate_params
-from skhouse._fitting import NOT_NEGATIVE
+from skhouse._tables import distinct_rows
+from skhouse._utils import NOT_NEGATIVE, Interval, validate_params
 from skhouse.feature_selection._inputs import check_numbers
-from skhouse.preprocessing._rows import distinct_rows
 
 _MAX_GAPS = 2**26  # One float32 per pair of rows and column: 256 MiB.
 

@@ -8,14 +8,12 @@ import pandas as pd
 from scipy.stats import pearsonr
 from sklearn.base import clone
 
-from skhouse._compat import validate_params
+from skhouse._tables import check_prices, check_table, is_frame
+from skhouse._utils import validate_params
 from skhouse.feature_selection._grey import grey_relational_grade
 from skhouse.feature_selection._nca import nca_weights
 from skhouse.feature_selection._tree import tree_importance
-from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import check_table, is_frame
-from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._scaling import medians
+from skhouse.preprocessing import TableEncoder, medians
 
 
 @validate_params(

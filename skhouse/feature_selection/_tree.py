@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from skhouse._compat import validate_params
+from skhouse._utils import validate_params
 from skhouse.feature_selection._inputs import check_numbers
 
 

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skhouse.index._columns import read_codes
+from skhouse._tables import Cells, read_codes
 from skhouse.index._levels import Observations, inverse, screen, variance_from
-from skhouse.preprocessing._cells import Cells
 
 _MAX_CELLS = 10**8  # Each area has an equation for every two periods.
 _BLOCK_CELLS = 2**16

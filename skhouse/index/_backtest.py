@@ -8,12 +8,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.parallel import Parallel, delayed
 
-from skhouse._compat import HasMethods, Interval, validate_params
-from skhouse._fitting import COUNT, FRACTION
+from skhouse._tables import check_table, take_rows
+from skhouse._utils import COUNT, FRACTION, HasMethods, Interval, validate_params
 from skhouse.index._forecaster import HORIZON
 from skhouse.index._series import read_history
-from skhouse.preprocessing._cells import check_table
-from skhouse.preprocessing._rows import take_rows
 
 
 @validate_params(

@@ -1,6 +1,6 @@
 """The docstring sections that the two indices share."""
 
-from skhouse._docstrings import document
+from skhouse._utils import document
 
 document_index = document(
     index="""\

@@ -10,14 +10,20 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import HasMethods, Interval, validate_params
-from skhouse._fitting import COUNT_OR_ZERO, FRACTION, fit_method, store_parameters
+from skhouse._tables import check_table, table_columns
+from skhouse._utils import (
+    COUNT_OR_ZERO,
+    FRACTION,
+    HasMethods,
+    Interval,
+    fit_method,
+    validate_params,
+)
 from skhouse.index._autoregression import (
     Autoregression,
     fit_autoregression,
     regressed_growth,
 )
-from skhouse.index._columns import table_columns
 from skhouse.index._series import (
     by_period,
     date_index,
@@ -26,7 +32,6 @@ from skhouse.index._series import (
     read_history,
 )
 from skhouse.index._smoothing import Smoothing, fit_smoothing, smoothed_growth
-from skhouse.preprocessing._cells import check_table
 
 HORIZON = Interval(Integral, 1, 1200, closed="both")
 _RECORD_FITS = 5
@@ -80,10 +85,6 @@ class IndexForecaster(BaseEstimator):
         "publication_lag": [COUNT_OR_ZERO, dict],
     }
 
-    regressor: Any
-    date: str | int | None
-    publication_lag: int | dict[str, int]
-
     def __init__(
         self,
         regressor: Any = None,
@@ -91,7 +92,9 @@ class IndexForecaster(BaseEstimator):
         date: str | int | None = "auto",
         publication_lag: int | dict[str, int] = 0,
     ) -> None:
-        store_parameters(locals())
+        self.regressor = regressor
+        self.date = date
+        self.publication_lag = publication_lag
 
     @fit_method
     def fit(self, X: Any, y: Any) -> Self:

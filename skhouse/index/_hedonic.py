@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skhouse._fitting import store_parameters
-from skhouse._trend import quality_slopes
-from skhouse.index._columns import months_of, with_column
+from skhouse._core import quality_slopes
+from skhouse._tables import (
+    months_of,
+    names_money,
+    plausible_sales,
+    take_rows,
+    with_column,
+)
 from skhouse.index._docstrings import document_index
 from skhouse.index._levels import Design, Observations, estimate_levels, screen
 from skhouse.index._price_index import PriceIndex, Table
-from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._names import names_money
-from skhouse.preprocessing._prices import plausible_sales
-from skhouse.preprocessing._rows import take_rows
-from skhouse.preprocessing._scaling import fit_scaling, scale
+from skhouse.preprocessing import TableEncoder, fit_scaling, scale
 
 _ENCODER_SALES = 200_000  # Enough to learn what places and categories are worth.
 _BLOCK_ROWS = 50_000
@@ -54,8 +55,6 @@ class HedonicIndex(PriceIndex):
         "encoder": [TableEncoder, None],
     }
 
-    encoder: TableEncoder | None
-
     def __init__(
         self,
         date: str | int = "auto",
@@ -66,7 +65,12 @@ class HedonicIndex(PriceIndex):
         base: Any = None,
         encoder: TableEncoder | None = None,
     ) -> None:
-        store_parameters(locals())
+        self.date = date
+        self.freq = freq
+        self.by = by
+        self.smooth = smooth
+        self.base = base
+        self.encoder = encoder
 
     def _encoder(self) -> TableEncoder:
         return TableEncoder() if self.encoder is None else clone(self.encoder)

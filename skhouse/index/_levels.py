@@ -13,7 +13,7 @@ from scipy.linalg.blas import dgemm
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from skhouse._trend import Evidence, Smoothed, smooth_levels
+from skhouse._core import Evidence, Smoothed, smooth_levels
 
 MARKET_DAMPING = 0.999  # Next to none, or the last periods of a boom would flatten.
 _STIFFNESSES = np.logspace(-4, 8, 17)

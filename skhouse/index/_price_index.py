@@ -11,23 +11,26 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import StrOptions, validate_params
-from skhouse._fitting import FRACTION, fit_method
-from skhouse._trend import DAMPING, without_stray_dates
-from skhouse.index._areas import fit_departures, read_areas
-from skhouse.index._columns import (
+from skhouse._core import DAMPING, without_stray_dates
+from skhouse._tables import (
+    Cells,
     as_cells,
+    as_labels,
+    check_prices,
+    check_table,
+    column_names,
+    infer_column,
     months_of,
     named_columns,
     pick,
+    read_column,
+    read_prices,
     require_date,
 )
+from skhouse._utils import FRACTION, StrOptions, fit_method, validate_params
+from skhouse.index._areas import fit_departures, read_areas
 from skhouse.index._levels import Observations, variance_from
 from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import Cells, as_labels, check_table, column_names
-from skhouse.preprocessing._learning import learn_reading
-from skhouse.preprocessing._prices import check_prices, read_prices
-from skhouse.preprocessing._reading import read_column
 
 _MONTHS = {"M": 1, "Q": 3, "Y": 12}
 _MAX_PERIODS = 1800
@@ -214,7 +217,7 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
         cells = as_cells(dates)
         form = self._reading_["date_format"]
         dayfirst = {"%d": True, "%m": False}.get(form[:2])
-        days = read_column(learn_reading(name, cells, "date", dayfirst), cells)
+        days = read_column(infer_column(name, cells, "date", dayfirst), cells)
         known = np.isfinite(days)
         places = np.full(len(days), -1)
         places[known] = self._period_of(days[known])

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._compat import StrOptions
-from skhouse._fitting import store_parameters
-from skhouse.index._columns import pick, read_codes
+from skhouse._tables import pick, read_codes
+from skhouse._utils import StrOptions
 from skhouse.index._docstrings import document_index
 from skhouse.index._levels import (
     Design,
@@ -58,9 +57,6 @@ class RepeatSalesIndex(PriceIndex):
         "weights": [StrOptions({"robust", "case-shiller", "equal"})],
     }
 
-    parcel: str | int
-    weights: str
-
     def __init__(
         self,
         parcel: str | int = "parcel",
@@ -72,7 +68,13 @@ class RepeatSalesIndex(PriceIndex):
         smooth: bool = False,
         base: Any = None,
     ) -> None:
-        store_parameters(locals())
+        self.parcel = parcel
+        self.date = date
+        self.freq = freq
+        self.by = by
+        self.weights = weights
+        self.smooth = smooth
+        self.base = base
 
     def _is_robust(self) -> bool:
         return self.weights == "robust"

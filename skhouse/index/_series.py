@@ -5,15 +5,17 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 
-from skhouse.index._columns import (
+from skhouse._tables import (
+    Cells,
+    ColumnSchema,
     as_cells,
     find_date,
     first_days,
     months_of,
+    read_column,
+    split_columns,
     table_columns,
 )
-from skhouse.preprocessing._cells import Cells, split_columns
-from skhouse.preprocessing._reading import Reading, read_column
 
 _PERIODS = {1: "months", 3: "quarters", 6: "half-years", 12: "years"}
 
@@ -54,7 +56,7 @@ def read_history(X: Any, y: Any, date: Any) -> History:
     if np.ndim(y) == 2 and y.shape[1] != 1:
         raise ValueError(f"y must be one series; got {y.shape[1]} columns.")
     cells = split_columns(y)[0] if np.ndim(y) == 2 else as_cells(y)
-    values = read_column(Reading(name="y", kind="number"), cells)
+    values = read_column(ColumnSchema(name="y", kind="number"), cells)
     if len(values) < 2:
         raise ValueError(f"y has too few periods to forecast: {len(values)}.")
     x_dates, drivers = read_drivers(X, {} if X is None else table_columns(X), date)
@@ -96,7 +98,7 @@ def read_drivers(
     else:
         dates = _known(Dates(read_column(reading, columns[reading["name"]]), None))
     return dates, {
-        name: read_column(Reading(name=name, kind="number"), cells)
+        name: read_column(ColumnSchema(name=name, kind="number"), cells)
         for name, cells in columns.items()
         if cells.storage != "date" and (reading is None or name != reading["name"])
     }

@@ -9,21 +9,29 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skhouse._base import BaseHouseRegressor, Homes, PriceRegressorMixin, Sales
-from skhouse._compat import HasMethods, StrOptions, safe_indexing
-from skhouse._fitting import fit_method, store_parameters
-from skhouse._progress import Progress
-from skhouse._trend import Trend, held_within, level_when_sold, market_level
-from skhouse.index._columns import find_date, named_columns, with_column
-from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import (
+from skhouse._core import (
+    BaseHouseRegressor,
+    Homes,
+    PriceRegressorMixin,
+    Sales,
+    Trend,
+    held_within,
+    level_when_sold,
+    market_level,
+)
+from skhouse._tables import (
+    DAYS_PER_YEAR,
     check_table,
     column_names,
+    find_date,
     is_frame,
+    named_columns,
+    read_column,
     split_columns,
+    with_column,
 )
-from skhouse.preprocessing._dates import DAYS_PER_YEAR
-from skhouse.preprocessing._reading import read_column
+from skhouse._utils import HasMethods, Progress, StrOptions, fit_method, safe_indexing
+from skhouse.preprocessing import TableEncoder
 
 
 class _TrendAlone(BaseHouseRegressor):
@@ -37,7 +45,11 @@ class _TrendAlone(BaseHouseRegressor):
         random_state: int = 0,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
@@ -97,11 +109,6 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, PriceRegressorMixin, BaseEstimat
         "encoder": [TableEncoder, None],
     }
 
-    regressor: Any
-    date: str | int | None
-    date_feature: str
-    encoder: TableEncoder | None
-
     def __init__(
         self,
         regressor: Any,
@@ -110,7 +117,10 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, PriceRegressorMixin, BaseEstimat
         date_feature: str = "years",
         encoder: TableEncoder | None = None,
     ) -> None:
-        store_parameters(locals())
+        self.regressor = regressor
+        self.date = date
+        self.date_feature = date_feature
+        self.encoder = encoder
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:

@@ -3,9 +3,8 @@
 import numpy as np
 import torch
 
-from skhouse._base import Homes
-from skhouse.deep import DeepMLPRegressor
-from skhouse.deep._regressor import as_blocks
+from skhouse._core import Homes
+from skhouse.deep import DeepMLPRegressor, as_blocks
 
 
 @torch.inference_mode(False)  # This also undoes a caller's no_grad.

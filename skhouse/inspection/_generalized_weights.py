@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 import skhouse
-from skhouse._base import Homes
-from skhouse._compat import StrOptions, validate_params
+from skhouse._core import Homes
+from skhouse._dense import Network, with_ones
+from skhouse._tables import check_table, column_names
+from skhouse._utils import StrOptions, validate_params
 from skhouse.macro import MacroDNNRegressor
-from skhouse.preprocessing._cells import check_table, column_names
-from skhouse.preprocessing._scaling import clip_slope, scale_slope
-from skhouse.shallow._network import Network, with_ones
-from skhouse.shallow._regressor import NetworkRegressor
+from skhouse.preprocessing import clip_slope, scale_slope
+from skhouse.shallow import NetworkRegressor
 
 _BLOCK_CELLS = 2**16  # Each start has a slope for every cell.
 

@@ -10,15 +10,27 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._base import Homes, Sales
-from skhouse._compat import Interval, StrOptions
-from skhouse._fitting import COUNT, NOT_NEGATIVE, layer_sizes, store_parameters
-from skhouse._progress import Progress
+from skhouse._core import Homes, Sales
+from skhouse._dense import (
+    ACTIVATIONS,
+    Examples,
+    Network,
+    Rprop,
+    block_rows,
+    errors_and_gradients,
+    with_ones,
+)
+from skhouse._tables import check_table
+from skhouse._utils import (
+    COUNT,
+    NOT_NEGATIVE,
+    Interval,
+    Progress,
+    StrOptions,
+    layer_sizes,
+)
 from skhouse.macro._regressor import MAX_ROWS, MacroRegressor, at_most, document_macro
-from skhouse.macro._rprop import Rprop, block_rows, errors_and_gradients
 from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import check_table
-from skhouse.shallow._network import ACTIVATIONS, Examples, Network, with_ones
 
 _ROUND = 100  # Steps between two looks at the progress.
 _FAILED = 0.8  # A start that explains less than this share of what the best does.
@@ -90,13 +102,6 @@ class MacroDNNRegressor(MacroRegressor):
         "stall": [Interval(Real, 0, 1, closed="both")],
     }
 
-    hidden_layer_sizes: Any
-    activation: str
-    n_starts: int
-    max_iter: int
-    tol: float
-    stall: float
-
     def __init__(
         self,
         hidden_layer_sizes: Any = (3, 2),
@@ -112,7 +117,17 @@ class MacroDNNRegressor(MacroRegressor):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.n_starts = n_starts
+        self.max_iter = max_iter
+        self.tol = tol
+        self.stall = stall
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.random_state = random_state
+        self.verbose = verbose
 
     def predict_starts(self, X: Any) -> np.ndarray:
         """Return what each start predicts alone, of shape (n_rows, n_starts)."""

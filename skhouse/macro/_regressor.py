@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._base import BaseHouseRegressor, Homes, Sales
-from skhouse._docstrings import document
+from skhouse._core import BaseHouseRegressor, Homes, Sales
+from skhouse._utils import document
 from skhouse.preprocessing import TableEncoder
 
 MAX_ROWS = 10_000  # Past it, a fit learns from a sample.

@@ -3,9 +3,8 @@
 import numpy as np
 from sklearn.svm import SVR
 
-from skhouse._base import Homes, Sales
-from skhouse._fitting import AUTO, NOT_NEGATIVE, POSITIVE, store_parameters
-from skhouse._progress import Progress
+from skhouse._core import Homes, Sales
+from skhouse._utils import AUTO, NOT_NEGATIVE, POSITIVE, Progress
 from skhouse.macro._regressor import MAX_ROWS, MacroRegressor, at_most, document_macro
 from skhouse.preprocessing import TableEncoder
 
@@ -53,10 +52,6 @@ class MacroSVRRegressor(MacroRegressor):
         "epsilon": [NOT_NEGATIVE],
     }
 
-    C: float
-    gamma: float | str
-    epsilon: float
-
     def __init__(
         self,
         *,
@@ -69,7 +64,14 @@ class MacroSVRRegressor(MacroRegressor):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.C = C
+        self.gamma = gamma
+        self.epsilon = epsilon
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress

@@ -1,5 +1,7 @@
 """Error measures, ratio studies and scorers."""
 
+from skhouse.metrics._intervals import STATISTICS as STATISTICS
+from skhouse.metrics._intervals import statistics as statistics
 from skhouse.metrics._measures import (
     coefficient_of_dispersion,
     forecast_standard_deviation,
@@ -11,9 +13,11 @@ from skhouse.metrics._measures import (
     share_within,
     vertical_equity_indicator,
 )
+from skhouse.metrics._ratios import Ratios as Ratios
 from skhouse.metrics._scorers import get_scorer, get_scorer_names
 from skhouse.metrics._study import ratio_study, value_bands
 
+# The other names above serve the rest of the package, and are not public.
 __all__ = [
     "coefficient_of_dispersion",
     "forecast_standard_deviation",

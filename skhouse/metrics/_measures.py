@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skhouse._compat import Interval, validate_params
-from skhouse.metrics._inputs import check_aligned, check_pair
+from skhouse._tables import check_aligned, check_pair, check_weights
+from skhouse._utils import Interval, validate_params
 from skhouse.metrics._ratios import FEWEST_FOR_VEI, Ratios, Resamples
-from skhouse.preprocessing._rows import check_weights
 
 Measure = TypeVar("Measure", bound=Callable[..., float])
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skhouse._compat import Interval, validate_params
-from skhouse._fitting import FRACTION
-from skhouse.metrics._inputs import check_aligned, check_pair
+from skhouse._tables import check_aligned, check_pair
+from skhouse._utils import FRACTION, Interval, validate_params
 from skhouse.metrics._intervals import STATISTICS, intervals, statistics
 from skhouse.metrics._ratios import Ratios
 

@@ -12,11 +12,9 @@ from sklearn import metrics
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils.parallel import Parallel, delayed
 
-from skhouse._compat import validate_params
-from skhouse._fitting import FRACTION
-from skhouse.metrics._inputs import positive_prices
-from skhouse.metrics._intervals import STATISTICS, statistics
-from skhouse.metrics._ratios import Ratios
+from skhouse._tables import positive_prices
+from skhouse._utils import FRACTION, validate_params
+from skhouse.metrics import STATISTICS, Ratios, statistics
 from skhouse.model_selection._contenders import named_models
 from skhouse.model_selection._folds import (
     Fold,

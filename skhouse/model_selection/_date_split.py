@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from skhouse._compat import validate_params
-from skhouse._fitting import COUNT, FRACTION, NOT_NEGATIVE, store_parameters
-from skhouse._trend import without_stray_dates
-from skhouse.index._columns import require_date, table_columns
-from skhouse.model_selection._columns import usable_rows
-from skhouse.preprocessing._reading import read_column
+from skhouse._core import without_stray_dates
+from skhouse._tables import read_column, require_date, table_columns
+from skhouse._utils import COUNT, FRACTION, NOT_NEGATIVE, validate_params
+from skhouse.model_selection._folds import usable_rows
 
 
 class SaleDateSplit(BaseCrossValidator):
@@ -68,7 +66,11 @@ class SaleDateSplit(BaseCrossValidator):
         gap: float | timedelta = 0,
         dayfirst: bool | None = None,
     ) -> None:
-        store_parameters(locals())
+        self.n_splits = n_splits
+        self.date = date
+        self.test_size = test_size
+        self.gap = gap
+        self.dayfirst = dayfirst
         if test_size is not None and n_splits * test_size >= 1:
             raise ValueError(
                 f"{n_splits} periods of test_size={test_size} leave no sales to train "

@@ -1,6 +1,7 @@
 """Draw folds once, check them, and run a model on one."""
 
 import time
+import warnings
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -11,9 +12,8 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.utils import column_or_1d, indexable
 
-from skhouse._compat import check_method_params
-from skhouse.metrics._inputs import check_aligned
-from skhouse.preprocessing._rows import take_rows
+from skhouse._tables import check_aligned, take_rows
+from skhouse._utils import check_method_params
 
 
 class Fold(NamedTuple):
@@ -90,3 +90,16 @@ def run_fold(
     fitted = time.perf_counter()
     output = getattr(model, method)(homes)
     return Outcome(output, fitted - start, time.perf_counter() - fitted)
+
+
+def usable_rows(is_known: np.ndarray, what: str) -> np.ndarray:
+    """Return the rows that can be split. The rest could leak, so no fold gets them."""
+    if not is_known.any():
+        raise ValueError(f"None of the {len(is_known)} sales has {what}.")
+    if not is_known.all():
+        warnings.warn(
+            f"{np.count_nonzero(~is_known)} of {len(is_known)} sales lack {what} "
+            f"(first at position {is_known.argmin()}), and are left out of every fold.",
+            stacklevel=3,
+        )
+    return np.flatnonzero(is_known)

@@ -9,8 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags, check_random_state, get_tags
 
-from skhouse._compat import BaseSearchCV, Interval
-from skhouse._fitting import COUNT, fit_method, store_parameters
+from skhouse._utils import COUNT, BaseSearchCV, Interval, fit_method
 from skhouse.model_selection._space import read_space
 
 _SMALLEST_ELITE = 5
@@ -119,7 +118,21 @@ class NarrowingSearchCV(BaseSearchCV):
         error_score: float | str = np.nan,
         return_train_score: bool = False,
     ) -> None:
-        store_parameters(locals())
+        self.estimator = estimator
+        self.param_distributions = param_distributions
+        self.n_iter = n_iter
+        self.n_rounds = n_rounds
+        self.n_rounds_no_change = n_rounds_no_change
+        self.n_trials_at_once = n_trials_at_once
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.refit = refit
+        self.cv = cv
+        self.verbose = verbose
+        self.pre_dispatch = pre_dispatch
+        self.random_state = random_state
+        self.error_score = error_score
+        self.return_train_score = return_train_score
 
     @fit_method
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
+from skhouse._tables import is_frame
 from skhouse.model_selection._folds import check_sales, draw_folds, run_fold
-from skhouse.preprocessing._cells import is_frame
 
 
 def out_of_fold(

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.spatial import KDTree
 from sklearn.model_selection import BaseCrossValidator, GroupKFold
 
-from skhouse._compat import Interval, validate_params
-from skhouse._fitting import AUTO, NOT_NEGATIVE, POSITIVE, store_parameters
-from skhouse.model_selection._columns import places, usable_rows
+from skhouse._tables import read_coordinates
+from skhouse._utils import AUTO, NOT_NEGATIVE, POSITIVE, Interval, validate_params
+from skhouse.model_selection._folds import usable_rows
 
 _EARTH_RADIUS_KM = 6371.0088
 _BLOCKS_PER_FOLD = 10
@@ -64,7 +64,11 @@ class SpatialBlockSplit(BaseCrossValidator):
         buffer: float = 0,
         projected: bool = False,
     ) -> None:
-        store_parameters(locals())
+        self.n_splits = n_splits
+        self.coordinates = coordinates
+        self.block_size = block_size
+        self.buffer = buffer
+        self.projected = projected
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds."""
@@ -74,7 +78,7 @@ class SpatialBlockSplit(BaseCrossValidator):
         self, X: Any, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the positions of the training and test rows."""
-        given = places(X, self.coordinates)
+        given = read_coordinates(X, self.coordinates)
         rows = usable_rows(~np.isnan(given[:, 0] + given[:, 1]), "both coordinates")
         given = given.T.take(rows, axis=1)
         flat = given if self.projected else _on_map(given)

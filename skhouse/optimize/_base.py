@@ -6,9 +6,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._compat import Interval
-from skhouse._docstrings import document
-from skhouse._fitting import COUNT
+from skhouse._utils import COUNT, Interval, document
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 

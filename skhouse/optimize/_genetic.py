@@ -5,7 +5,7 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._compat import Interval, validate_params
+from skhouse._utils import Interval, validate_params
 from skhouse.optimize._base import (
     MAX_VALUES,
     SEARCH_CONSTRAINTS,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult
 
-from skhouse._compat import StrOptions, validate_params
+from skhouse._utils import StrOptions, validate_params
 from skhouse.optimize._base import SEARCH_CONSTRAINTS, Search, Seed
 from skhouse.optimize._genetic import GeneticAlgorithm
 from skhouse.optimize._lion import LionSwarm

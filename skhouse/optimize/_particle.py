@@ -5,8 +5,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._compat import validate_params
-from skhouse._fitting import POSITIVE
+from skhouse._utils import POSITIVE, validate_params
 from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed, document_search
 from skhouse.optimize._swarm import Swarm
 

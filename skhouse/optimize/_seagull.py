@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._compat import validate_params
+from skhouse._utils import validate_params
 from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed, document_search
 from skhouse.optimize._swarm import Swarm
 

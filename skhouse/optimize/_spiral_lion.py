@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._compat import validate_params
-from skhouse._fitting import NOT_NEGATIVE
+from skhouse._utils import NOT_NEGATIVE, validate_params
 from skhouse.optimize._base import Seed, document_search
 from skhouse.optimize._lion import LION_CONSTRAINTS, LionSwarm
 from skhouse.optimize._seagull import spiral_move

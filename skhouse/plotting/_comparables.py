@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skhouse._compat import validate_params
+from skhouse._utils import validate_params
 from skhouse.plotting._display import (
     BLUE,
     GREY,

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import StrOptions, validate_params
-from skhouse.model_selection._contenders import named_models
-from skhouse.model_selection._narrowing import steering_score
+from skhouse._utils import StrOptions, validate_params
+from skhouse.model_selection import named_models, steering_score
 from skhouse.plotting._display import (
     COLOURS,
     Display,

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skhouse._docstrings import document
+from skhouse._utils import document
 from skhouse.plotting._labels import as_text, number
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

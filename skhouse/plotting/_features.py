@@ -6,9 +6,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skhouse._compat import Interval, StrOptions, validate_params
-from skhouse.index._columns import infer_reading, table_columns
-from skhouse.metrics._inputs import check_aligned
+from skhouse._tables import (
+    check_aligned,
+    check_prices,
+    infer_kind,
+    read_column,
+    table_columns,
+)
+from skhouse._utils import Interval, StrOptions, validate_params
 from skhouse.plotting._display import (
     DIVERGING,
     Display,
@@ -18,8 +23,6 @@ from skhouse.plotting._display import (
 )
 from skhouse.plotting._labels import as_text
 from skhouse.plotting._models import input_names, refitted, steps_of
-from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._reading import read_column
 
 _MAX_FEATURES = [Interval(Integral, 1, 100, closed="both")]
 _MEASURES = {"pearson": "Pearson", "grey": "Grey grade", "nca": "NCA", "tree": "Tree"}
@@ -152,7 +155,7 @@ class FeatureDisplay(Display):
         check_aligned(X=X, y=y)
         columns = {}
         for name, cells in table_columns(X).items():
-            reading = infer_reading(name, cells)
+            reading = infer_kind(name, cells)
             if reading["kind"] in ("number", "boolean"):
                 columns[name] = read_column(reading, cells)
         numbers = pd.DataFrame(columns)

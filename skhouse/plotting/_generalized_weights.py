@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skhouse._tables import check_table, column_names, column_position
 from skhouse.inspection import generalized_weights
 from skhouse.plotting._display import (
     Display,
@@ -16,7 +17,6 @@ from skhouse.plotting._display import (
 )
 from skhouse.plotting._labels import format_ticks, number
 from skhouse.plotting._models import refitted
-from skhouse.preprocessing._cells import check_table, column_names, column_position
 
 _PER_ROW, _DEFAULT_PANELS = 3, 9
 _NAMES = {"log_odds": "Generalized weight", "slope": "Slope"}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import validate_params
+from skhouse._utils import validate_params
 from skhouse.index import HedonicIndex, IndexForecaster, RepeatSalesIndex
 from skhouse.plotting._display import (
     COLOURS,

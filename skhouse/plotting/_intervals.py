@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skhouse._compat import StrOptions, validate_params
+from skhouse._tables import check_aligned, check_pair
+from skhouse._utils import StrOptions, validate_params
 from skhouse.metrics import ratio_study, value_bands
-from skhouse.metrics._inputs import check_aligned, check_pair
 from skhouse.plotting._display import (
     BLUE,
     GREY,

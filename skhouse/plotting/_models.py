@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse.preprocessing._cells import column_names
+from skhouse._tables import column_names
 
 
 def refitted(model: Any) -> Any:

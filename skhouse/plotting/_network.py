@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhouse._compat import Interval, validate_params
+from skhouse._utils import Interval, validate_params
 from skhouse.plotting._display import BLUE, RED, Display, document_display, finish
 from skhouse.plotting._labels import as_text, number
 from skhouse.plotting._models import final_model, input_names, steps_of
-from skhouse.preprocessing._features import feature_names as encoded_names
 
 _MAX_WRITTEN = 40  # More numbers would cover each other.
 
@@ -196,5 +195,5 @@ def _short(value: float) -> str:
 def _input_names(estimator: Any, model: Any) -> np.ndarray:
     names = input_names(steps_of(estimator))
     if getattr(model, "encoder_", None) is not None:
-        names = np.array(encoded_names(model.encoder_._features_, list(names)))
+        names = model.encoder_.get_feature_names_out(names)
     return names[getattr(model, "_is_driver_", slice(None))]

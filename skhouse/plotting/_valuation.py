@@ -4,9 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skhouse._compat import StrOptions, validate_params
-from skhouse.metrics._inputs import check_aligned, check_pair
-from skhouse.model_selection._columns import places
+from skhouse._tables import check_aligned, check_pair, read_coordinates
+from skhouse._utils import StrOptions, validate_params
 from skhouse.plotting._display import (
     DIVERGING,
     GREY,
@@ -116,7 +115,7 @@ class ValuationDisplay(Display):
         pair, located = check_pair(y_true, y_pred), None
         if kind == "map" and X is not None:
             check_aligned(y_true=y_true, y_pred=y_pred, X=X)
-            located = places(X, coordinates)
+            located = read_coordinates(X, coordinates)
         return cls(*pair, kind=kind, places=located, currency=currency).plot(ax)
 
     def _size(self) -> tuple[float, float]:

@@ -10,8 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, get_index_dtype, hstack
 
-from skhouse.preprocessing._prices import looks_like_prices, plausible_sales
-from skhouse.preprocessing._reading import FIRST_LEVEL, UNKNOWN_LEVEL
+from skhouse._tables import (
+    FIRST_LEVEL,
+    UNKNOWN_LEVEL,
+    looks_like_prices,
+    plausible_sales,
+)
 
 N_FOLDS = 5
 _LEVEL_PRIOR = 15.0  # A level with this many sales keeps half of its own evidence.

@@ -6,15 +6,15 @@ from typing import Literal, NotRequired, TypedDict
 import numpy as np
 from scipy.sparse import csr_array
 
-from skhouse.preprocessing._dates import DAYS_PER_YEAR
-from skhouse.preprocessing._effects import fit_effects
-from skhouse.preprocessing._location import Grids, fit_grids, grid_levels
-from skhouse.preprocessing._reading import (
+from skhouse._tables import (
+    DAYS_PER_YEAR,
     FIRST_LEVEL,
     MISSING_LEVEL,
     UNKNOWN_LEVEL,
-    Reading,
+    ColumnSchema,
 )
+from skhouse.preprocessing._effects import fit_effects
+from skhouse.preprocessing._location import Grids, fit_grids, grid_levels
 from skhouse.preprocessing._scaling import fit_scaling, medians, scale
 from skhouse.preprocessing._text import mean_of_worded, project
 
@@ -36,7 +36,7 @@ class Feature(TypedDict):
 
 
 def fit_features(
-    readings: list[Reading],
+    readings: list[ColumnSchema],
     values: np.ndarray,
     prices: np.ndarray | None,
     weight: np.ndarray,
@@ -142,7 +142,7 @@ def _word_features(
 
 def _category(
     j: int,
-    reading: Reading,
+    reading: ColumnSchema,
     codes: np.ndarray,
     weight: np.ndarray,
     max_one_hot: int,
@@ -176,7 +176,7 @@ def _cross_fit(
     prices: np.ndarray,
     weight: np.ndarray,
     fold: np.ndarray,
-    worded: list[tuple[Reading, csr_array]],
+    worded: list[tuple[ColumnSchema, csr_array]],
 ) -> np.ndarray:
     """Learn the effects; give each row those estimated without its fold."""
     groupings = {

@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from skhouse.preprocessing._reading import FIRST_LEVEL, UNKNOWN_LEVEL
+from skhouse._tables import FIRST_LEVEL, UNKNOWN_LEVEL
 
 _MAX_GRIDS = 18  # Each has cells of half the area of the one before.
 _SAMPLE_ROWS = 5000

@@ -7,29 +7,33 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import StrOptions, check_feature_names_in
-from skhouse._fitting import AUTO, COUNT_OR_ZERO, fit_method
-from skhouse.preprocessing._cells import (
+from skhouse._tables import (
+    Rows,
     as_labels,
+    check_prices,
     check_table,
+    check_weights,
+    choose_coordinates,
     column_names,
     column_position,
-    split_columns,
-)
-from skhouse.preprocessing._effects import N_FOLDS
-from skhouse.preprocessing._features import feature_names, fit_features, make_features
-from skhouse.preprocessing._learning import forget_rare_levels, learn_readings
-from skhouse.preprocessing._names import choose_coordinates
-from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._reading import read_table
-from skhouse.preprocessing._rows import (
-    Rows,
-    check_weights,
     distinct_rows,
+    forget_rare_levels,
+    infer_schema,
+    split_columns,
     take_by_column,
     take_rows,
 )
-from skhouse.preprocessing._wording import find_bags, learn_words
+from skhouse._utils import (
+    AUTO,
+    COUNT_OR_ZERO,
+    StrOptions,
+    check_feature_names_in,
+    fit_method,
+)
+from skhouse.preprocessing._effects import N_FOLDS
+from skhouse.preprocessing._features import feature_names, fit_features, make_features
+from skhouse.preprocessing._text import find_bags, learn_words
+from skhouse.preprocessing._values import read_table
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -175,7 +179,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             prices = None if prices is None else prices[counted]
 
         names, columns = column_names(self), split_columns(X)
-        self._readings_ = learn_readings(
+        self._readings_ = infer_schema(
             names, columns, self.kinds, self.dayfirst, self.decimal, weight
         )
         self.coordinates_ = choose_coordinates(self.coordinates, self.column_kinds_)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from skhouse._threads import threads_for
+from skhouse._utils import threads_for
 
 MIN_SALES = 20  # Fewer cannot tell an odd price from an odd home.
 _SAMPLE_ROWS = 16_000

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtrc
 
-from skhouse.preprocessing._cells import Cells, split_columns
-from skhouse.preprocessing._rows import Rows, distinct_rows
+from skhouse._tables import Cells, Rows, distinct_rows, split_columns
 from skhouse.screening._far_prices import MIN_SALES
 
 

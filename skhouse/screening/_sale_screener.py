@@ -10,15 +10,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import Interval
-from skhouse._fitting import fit_method
-from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import check_table, column_names
-from skhouse.preprocessing._names import choose_sale_date
-from skhouse.preprocessing._prices import check_prices
-from skhouse.preprocessing._rows import check_weights, take_rows
-from skhouse.preprocessing._scaling import fit_scaling, scale
-from skhouse.preprocessing._table_encoder import new_encoder
+from skhouse._tables import (
+    check_prices,
+    check_table,
+    check_weights,
+    choose_sale_date,
+    column_names,
+    take_rows,
+)
+from skhouse._utils import Interval, fit_method
+from skhouse.preprocessing import TableEncoder, fit_scaling, new_encoder, scale
 from skhouse.screening._far_prices import typical_prices
 from skhouse.screening._repeats import (
     bulk_sales,

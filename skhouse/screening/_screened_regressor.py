@@ -14,11 +14,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._compat import HasMethods
-from skhouse._fitting import fit_method
+from skhouse._tables import check_table, check_weights, take_rows
+from skhouse._utils import HasMethods, fit_method
 from skhouse.preprocessing import TableEncoder
-from skhouse.preprocessing._cells import check_table
-from skhouse.preprocessing._rows import check_weights, take_rows
 from skhouse.screening._sale_screener import SaleScreener
 
 

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import store_parameters
-from skhouse._progress import Progress
+from skhouse._dense import Examples, Network
+from skhouse._utils import Progress
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network
-from skhouse.shallow._network import Examples, Network
 from skhouse.shallow._regressor import NetworkRegressor
 
 
@@ -56,7 +55,22 @@ class BPRegressor(NetworkRegressor):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _start(
         self,

@@ -1,6 +1,6 @@
 """Docstring sections that the five regressors share."""
 
-from skhouse._docstrings import document
+from skhouse._utils import document
 
 _NETWORK = """\
 hidden_layer_sizes : int, sequence of int or "auto", default="auto"

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._compat import Interval
-from skhouse._fitting import store_parameters
-from skhouse.optimize import GeneticAlgorithm
-from skhouse.optimize._base import Search
+from skhouse._utils import Interval
+from skhouse.optimize import GeneticAlgorithm, Search
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network
 from skhouse.shallow._searched import SearchedNetworkRegressor
@@ -61,11 +59,6 @@ class GABPRegressor(SearchedNetworkRegressor):
         "mutation_decay": [Interval(Real, 0, 1, closed="both")],
     }
 
-    n_bits: int
-    crossover_rate: float
-    mutation_rate: float
-    mutation_decay: float
-
     def __init__(
         self,
         hidden_layer_sizes: Any = "auto",
@@ -94,7 +87,30 @@ class GABPRegressor(SearchedNetworkRegressor):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.n_bits = n_bits
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.mutation_decay = mutation_decay
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.weight_bounds = weight_bounds
+        self.solve_output = solve_output
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _new_search(self, bounds: np.ndarray, **common: Any) -> Search:
         return GeneticAlgorithm(

@@ -5,11 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._compat import Interval, StrOptions
-from skhouse._fitting import NOT_NEGATIVE, store_parameters
-from skhouse.optimize import LionSwarm, SpiralLionSwarm
-from skhouse.optimize._base import Search
-from skhouse.optimize._lion import MIN_ADULTS
+from skhouse._utils import NOT_NEGATIVE, Interval, StrOptions
+from skhouse.optimize import MIN_ADULTS, LionSwarm, Search, SpiralLionSwarm
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network
 from skhouse.shallow._searched import SearchedNetworkRegressor
@@ -61,10 +58,6 @@ class LionSwarmBPRegressor(SearchedNetworkRegressor):
         "supervision_threshold": [NOT_NEGATIVE],
     }
 
-    variant: str
-    adult_fraction: float
-    supervision_threshold: float
-
     def __init__(
         self,
         hidden_layer_sizes: Any = "auto",
@@ -92,7 +85,29 @@ class LionSwarmBPRegressor(SearchedNetworkRegressor):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.variant = variant
+        self.adult_fraction = adult_fraction
+        self.supervision_threshold = supervision_threshold
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.weight_bounds = weight_bounds
+        self.solve_output = solve_output
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _new_search(self, bounds: np.ndarray, **common: Any) -> Search:
         common["adult_fraction"] = self.adult_fraction

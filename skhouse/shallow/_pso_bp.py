@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._fitting import POSITIVE, store_parameters
-from skhouse.optimize import ParticleSwarm
-from skhouse.optimize._base import Search
+from skhouse._utils import POSITIVE
+from skhouse.optimize import ParticleSwarm, Search
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network
 from skhouse.shallow._searched import SearchedNetworkRegressor
@@ -53,9 +52,6 @@ class PSOBPRegressor(SearchedNetworkRegressor):
         "acceleration": [POSITIVE],
     }
 
-    inertia: tuple[float, float]
-    acceleration: float
-
     def __init__(
         self,
         hidden_layer_sizes: Any = "auto",
@@ -82,7 +78,28 @@ class PSOBPRegressor(SearchedNetworkRegressor):
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        store_parameters(locals())
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.inertia = inertia
+        self.acceleration = acceleration
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.weight_bounds = weight_bounds
+        self.solve_output = solve_output
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.encoder = encoder
+        self.log_target = log_target
+        self.date = date
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _new_search(self, bounds: np.ndarray, **common: Any) -> Search:
         return ParticleSwarm(

@@ -11,19 +11,29 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import r_regression
 
-from skhouse._base import BaseHouseRegressor, Homes, Sales
-from skhouse._compat import Interval, StrOptions
-from skhouse._device import backend_for
-from skhouse._fitting import AUTO, COUNT, NOT_NEGATIVE, POSITIVE, layer_sizes
-from skhouse._progress import Progress
-from skhouse.shallow._network import (
+from skhouse._core import BaseHouseRegressor, Homes, Sales
+from skhouse._dense import (
     ACTIVATIONS,
     Examples,
     Network,
+    Step,
+    adam,
+    gradient_descent,
+    levenberg_marquardt,
     network_output,
     with_ones,
 )
-from skhouse.shallow._solvers import Step, adam, gradient_descent, levenberg_marquardt
+from skhouse._utils import (
+    AUTO,
+    COUNT,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Interval,
+    Progress,
+    StrOptions,
+    backend_for,
+    layer_sizes,
+)
 
 # Past both of these, Adam is faster than Levenberg-Marquardt and overfits less.
 _LM_UNITS, _LM_WEIGHTS = 32, 1_500

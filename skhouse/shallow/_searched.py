@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._compat import Interval, StrOptions
-from skhouse._fitting import AUTO, COUNT
-from skhouse._progress import Progress
-from skhouse.optimize._base import MAX_VALUES, Search
-from skhouse.shallow._network import Examples, Network
-from skhouse.shallow._population import population_errors, solve_outputs
+from skhouse._dense import Examples, Network, population_errors, solve_outputs
+from skhouse._utils import AUTO, COUNT, Interval, Progress, StrOptions
+from skhouse.optimize import MAX_VALUES, Search
 from skhouse.shallow._regressor import NetworkRegressor
 
 _SEARCH_ROWS = 1000

@@ -1,0 +1,139 @@
+"""What a column's name says about it."""
+
+import re
+from typing import Any
+
+from skhouse._tables._cells import column_position
+
+_CODE = {"zip", "zipcode", "zip5", "postcode", "postal", "postalcode", "plz", "pincode"}
+_CODE |= {"postleitzahl", "postinumero", "postnummer", "pocztowy", "cep", "kodepos"}
+_MONEY = {"price", "prices", "cost", "value", "amount", "rent", "tax", "fee"}
+_MONEY |= {"saleprice", "precio", "prix", "preis", "kaufpreis", "prezzo", "preço"}
+_MONEY |= {"preco", "prijs", "pris", "cena", "hinta", "harga", "fiyat", "цена"}
+_LABEL = {"block", "blk", "unit", "apartment", "apt", "flat", "lot", "door", "class"}
+_LABEL |= {"number", "no", "code", "id", "address", "street"}
+_YEAR = {"year", "yr", "built", "yearbuilt", "construction", "baujahr", "bouwjaar"}
+_YEAR |= {"año", "ano", "anno", "année", "annee", "rok", "rakennusvuosi", "tahun"}
+_DATE = {"date", "saledate", "solddate", "fecha", "datum", "tanggal"}
+_DATE |= {"dt", "dato", "dátum", "tarih", "tarihi", "дата"}
+_DATE_ENDINGS = ("datum", "日期", "年月", "年月日", "년월", "일자")
+_MEASURE = {
+    "mean",
+    "median",
+    "avg",
+    "average",
+    "income",
+    "price",
+    "population",
+    "count",
+}
+_SALE = {"sale", "sales", "sold", "saledate", "solddate", "datesold", "dateofsale"}
+_SALE |= {"transaction", "transfer", "closing", "close", "closed", "settlement", "deed"}
+_OTHER_EVENT = {"previous", "prev", "prior", "next", "birth", "commence", "expiry"}
+_OTHER_EVENT |= {"built", "build", "construction", "constructed", "baujahr", "baudatum"}
+_OTHER_EVENT |= {"renovated", "renovation", "remodel", "remodeled", "remodelled"}
+_EARLIER = {"first", "original", "orig", "initial"}
+_ON_OFFER = {"for", "since", "list", "listed", "listing"}
+_LATITUDE = {"lat", "latitude", "lattitude"}
+_LONGITUDE = {"lon", "long", "lng", "longitude", "longtitude"}
+
+
+def words(name: str) -> set[str]:
+    """Split ``SaleDate``, ``sale_date`` and ``SALE DATE`` alike."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return set(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def names_a_code(name: str) -> bool:
+    said = words(name)
+    return bool(said & _CODE) and not said & _MEASURE
+
+
+def names_money(name: str) -> bool:
+    return bool(words(name) & _MONEY) and not names_a_label(name)
+
+
+def names_a_label(name: str) -> bool:
+    said = words(name)
+    return bool(said & _LABEL) and not said & _MEASURE
+
+
+def names_a_year(name: str) -> bool:
+    if re.search("renov|remod|reform", name, re.I):  # There, 0 says "never".
+        return False
+    return bool(words(name) & _YEAR) and not names_money(name)
+
+
+def names_a_date(name: str) -> bool:
+    is_date = any(word in _DATE or word.endswith(_DATE_ENDINGS) for word in words(name))
+    return is_date and not names_money(name)
+
+
+def names_a_sale(name: str) -> bool:
+    """Return whether a column of dates with this name would be those of sales."""
+    said = words(name)
+    is_other = said & _ON_OFFER or names_money(name) or names_a_label(name)
+    return bool(said & _SALE) and not is_other
+
+
+def names_a_coordinate(name: str) -> bool:
+    return bool(words(name) & (_LATITUDE | _LONGITUDE))
+
+
+def choose_sale_date(date: str | int | None, kinds: dict[str, str]) -> str | None:
+    """Return the name of the column that an estimator's `date` parameter means."""
+    if date != "auto":
+        names = list(kinds)
+        return None if date is None else names[column_position(date, names, "date")]
+    dates = [n for n, kind in kinds.items() if kind == "date" and not _is_other(n)]
+    if len(dates) < 2:
+        return dates[0] if dates else None
+    of_sale = [name for name in dates if names_a_sale(name)]
+    chosen = (
+        [name for name in of_sale if "last" not in words(name)]
+        or [name for name in dates if words(name) == {"date"}]
+        or of_sale
+    )
+    if len(chosen) != 1:
+        raise ValueError(
+            f"It is unclear which of the date columns {dates} is the sale's. Name it, "
+            f"as in date={dates[0]!r}, or pass date=None to fit no market trend."
+        )
+    return chosen[0]
+
+
+def _is_other(name: str) -> bool:
+    """Return whether a date is plainly not this sale's, nor its listing's."""
+    said = words(name)
+    return bool(said & _OTHER_EVENT or (said & _EARLIER and names_a_sale(name)))
+
+
+def choose_coordinates(
+    coordinates: Any, kinds: dict[str, str]
+) -> tuple[str, str] | None:
+    """Return the names of the columns that a `coordinates` parameter means."""
+    names = list(kinds)
+    numbers = [name for name in names if kinds[name] == "number"]
+    if coordinates is None:
+        return None
+    if coordinates == "auto":
+        return coordinate_names(numbers)
+    pair = [names[column_position(c, names, "coordinates")] for c in coordinates]
+    if len(pair) != 2 or len(set(pair) & set(numbers)) != 2:
+        raise ValueError(f"coordinates must be two columns of numbers, not {pair}.")
+    return pair[0], pair[1]
+
+
+def coordinate_names(names: list[str]) -> tuple[str, str] | None:
+    """Return the latitude and longitude columns, if one pair is plainly those."""
+    pairs = [
+        (latitude, longitude)
+        for latitude in names
+        if words(latitude) & _LATITUDE
+        for longitude in names
+        if words(longitude) & _LONGITUDE
+        and words(longitude) - _LONGITUDE == words(latitude) - _LATITUDE
+    ]
+    if len(pairs) > 1:  # The home's own pair beside, say, its nearest station's.
+        pairs = [pair for pair in pairs if words(pair[0]) <= _LATITUDE]
+    return pairs[0] if len(pairs) == 1 else None

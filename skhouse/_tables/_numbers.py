@@ -1,0 +1,313 @@
+"""Decide how a column of text writes its numbers, and read them."""
+
+import re
+from collections import Counter
+from typing import TypedDict
+
+import numpy as np
+
+from skhouse._tables._amounts import LONGEST, Amount, is_money, parse_amount
+from skhouse._tables._labels import folded, label_sample
+from skhouse._tables._names import names_a_coordinate, names_a_label, names_money
+from skhouse._tables._spellings import ANSWERS, UNITS
+from skhouse._tables._words import starts_with_price
+
+UNDECIDED = "?"
+
+_MANY = 100
+_DRESS = re.compile(r"(\D{0,9}?)[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")
+_NUMBER = r"-?[0-9]{1,25}+(?:\.[0-9]{1,25}+)?+"
+_ALL_PLAIN = re.compile(rf"(?:{_NUMBER}\n)*+")
+_PLAIN = re.compile(
+    r"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|inf|infinity)", re.I
+)
+_MAYBE_THOUSANDS = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", re.M)
+# Not followed by more digits: "1,250" and "1.250" may be thousands or decimals.
+_LEADING = re.compile(r"-?[0-9]{1,15}+(?:\.[0-9]{1,2}+)?+(?![.,]?[0-9])")
+_ZERO_PADDED = re.compile(r"0[0-9]+")
+_LETTERED = re.compile(r"[0-9]++-?[A-Za-z]{1,2}")
+_ZONE = re.compile(r"[A-Za-z]{1,3}[0-9]{1,2}(?:\.5)?")
+_TYPE = re.compile(r"[0-9.]++[A-Z][a-z]++")
+
+
+class NumberFormat(TypedDict):
+    """How one column writes its numbers."""
+
+    decimal: str | None  # None where no cell has a mark; UNDECIDED where all fit both.
+    leaning: str | None  # The mark to take if the other columns show none either.
+    example: str  # A cell that fits both, until that is settled.
+    unit: str
+    multiplies: bool  # Whether the M of 2M means million.
+
+
+def plain_format(decimal: str | None = None) -> NumberFormat:
+    return NumberFormat(
+        decimal=decimal, leaning=None, example="", unit="", multiplies=False
+    )
+
+
+def is_zero_padded(label: str) -> bool:
+    return _ZERO_PADDED.fullmatch(label) is not None
+
+
+def plain_numbers(labels: list[str]) -> np.ndarray:
+    """Return each label's value, NaN unless it is a number and nothing else."""
+    return np.array(
+        [
+            float(s) if len(s) <= LONGEST and _PLAIN.fullmatch(s) else np.nan
+            for s in labels
+        ]
+    )
+
+
+def leading_numbers(labels: list[str]) -> np.ndarray:
+    """Return the number that each label starts with: 4 for ``4 ROOM``."""
+    matches = [not starts_with_price(s) and _LEADING.match(s) for s in labels]
+    return np.array([float(match[0]) if match else np.nan for match in matches])
+
+
+def answers(labels: list[str], words: dict[str, float] = ANSWERS) -> np.ndarray:
+    """Return 1 for yes, 0 for no and NaN for anything else."""
+    keys = folded([label[:LONGEST] for label in labels])
+    return np.array([words.get(key, np.nan) for key in keys], dtype=float)
+
+
+def number_format(
+    name: str, labels: list[str], weight: np.ndarray, decimal: str | None, sure: bool
+) -> NumberFormat | None:
+    """Return how distinct `labels` write numbers; None if they are no numbers.
+
+    `weight` is that of each label's rows. With `sure`, the column is known to hold
+    numbers. `decimal` settles what the column's own cells leave open.
+    """
+    if _are_plain(labels):
+        marked = [label for label in labels if "." in label]
+        if not marked:
+            return plain_format(decimal)
+        doubtful = len(_MAYBE_THOUSANDS.findall("\n".join(marked)))
+        if doubtful < 0.94 * len(marked):
+            return plain_format(".")
+    if not sure and _few_are_amounts(name, labels):
+        return None
+    if len(labels) > _MANY:  # Where all are written alike, a sample speaks for them.
+        ordered = sorted(labels)
+        sample = ordered[:: 2 + len(labels) // _MANY]
+        alike = number_format(name, sample, np.ones(len(sample)), decimal, sure)
+        if alike and np.isfinite(_read_alike(ordered, alike)).mean() >= 0.98:
+            return alike
+    amounts = list(map(parse_amount, labels))
+    found = [amount for amount in amounts if amount]
+    form = plain_format()
+    form["multiplies"] = _multiplies(name, found)
+    form["unit"] = _usual_unit(amounts, weight, form["multiplies"])
+    read = np.array([_factor(amount, form) > 0 for amount in amounts], dtype=bool)
+    if not sure and form["unit"].endswith("~") and _name_types(name, labels):
+        return None
+    if not sure and not _mostly_numbers(labels, weight, read, form):
+        return None
+    pairs = [(s, a) for s, a, ok in zip(labels, amounts, read, strict=True) if a and ok]
+    _learn_decimal(form, name, pairs, decimal)
+    return form
+
+
+def settle_decimals(forms: list[NumberFormat], shown: str | None = None) -> None:
+    """Give the columns that fit both decimal marks the one that the others show."""
+    marks = ({form["decimal"] for form in forms} | {shown}) - {None, UNDECIDED}
+    mark = marks.pop() if len(marks) == 1 else None
+    for form in forms:
+        if form["decimal"] is None:
+            form["decimal"] = mark
+        elif form["decimal"] == UNDECIDED and (mark or form["leaning"]):
+            form["decimal"], form["example"] = mark or form["leaning"], ""
+
+
+def numbers_from_text(name: str, labels: list[str], form: NumberFormat) -> np.ndarray:
+    """Return each label's value in the column's unit, NaN where it has none."""
+    if form["decimal"] == UNDECIDED:
+        raise ValueError(
+            f"Column {name!r} is ambiguous: in cells such as {form['example']!r}, the "
+            "mark may group thousands or start the decimals. Give the decimal mark "
+            'with TableEncoder(decimal=".") or ",".'
+        )
+    if form["decimal"] != "," and _are_plain(labels):
+        return np.array(labels, dtype=float)
+    values = _read_alike(labels, form)
+    rest = np.flatnonzero(np.isnan(values))
+    values[rest] = [_value(labels[i], form) for i in rest.tolist()]
+    return values
+
+
+def _read_alike(labels: list[str], form: NumberFormat) -> np.ndarray:
+    """Quickly read the plain amounts that are dressed as the middle label is."""
+    values, mark = np.full(len(labels), np.nan), form["decimal"]
+    dress = len(labels) > _MANY and _DRESS.fullmatch(labels[len(labels) // 2])
+    if not dress or mark not in (".", ","):
+        return values
+    before, after = dress.groups()
+    if "°" in after or _value(f"{before}7{after}", form) != 7:
+        return values
+    groups = ("," if mark == "." else ".") + "' \u00a0\u202f"
+    whole = rf"[1-9][0-9]{{0,2}}+(?:[{groups}][0-9]{{3}}){{1,5}}+|[0-9]{{1,15}}+"
+    number = rf"((?:{whole})(?:[{mark}][0-9]{{1,15}}+)?)"
+    pattern = re.compile(re.escape(before) + number + re.escape(after))
+    lines = "\n".join([m[1] if m else "nan" for m in map(pattern.fullmatch, labels)])
+    for group in groups:
+        lines = lines.replace(group, "")
+    return np.array(lines.replace(",", ".").split(), dtype=float)
+
+
+def _are_plain(labels: list[str]) -> bool:
+    lines = "\n".join([*labels, ""])
+    return bool(_ALL_PLAIN.fullmatch(lines)) and lines.count("\n") == len(labels)
+
+
+def _few_are_amounts(name: str, labels: list[str]) -> bool:
+    """Turn down most columns of words from a sample."""
+    sample = label_sample(labels, 40)
+    zones = sum(_ZONE.fullmatch(label) is not None for label in sample)
+    if zones > 0.5 * len(sample) and not names_money(name):
+        return True  # R1 and RM2 are no rand and ringgit.
+    others = [label for label in sample if parse_amount(label) is None]
+    codes = sum(_LETTERED.fullmatch(label) is not None for label in others)
+    return len(others) > 0.6 * len(sample) or codes > 0.2 * len(sample)
+
+
+def _name_types(name: str, labels: list[str]) -> bool:
+    """Return whether the word after each number is a label's, and not a unit."""
+    # A few rows may show only 1Story and 2Story, and not the SLvl that gives them away.
+    are_types = len(labels) < 3 and all(map(_TYPE.fullmatch, labels))
+    return are_types or names_a_label(name)
+
+
+def _value(label: str, form: NumberFormat) -> float:
+    amount = parse_amount(label)
+    if amount is None:
+        return plain_numbers([label])[0]  # Infinity, which is refused by name.
+    decimal = form["decimal"] or _likely_decimal(amount)
+    first, second = amount[1::-1] if decimal == "," else amount[:2]
+    factor = _factor(amount, form)
+    value = (first if first == first else second) * factor
+    return value if factor == 1 else float(f"{value:.15g}")  # 1.1k is just 1100.
+
+
+def _factor(amount: Amount | None, form: NumberFormat) -> float:
+    """Return what brings an amount into the column's unit, NaN if nothing does."""
+    if amount is None:
+        return np.nan
+    unit, times, usual = amount.unit, amount.times, form["unit"]
+    if amount.letter and not form["multiplies"]:
+        unit, times = "m", 1.0 if amount.letter == "m" else np.nan
+    if unit in ("", usual) or (not usual and (unit in UNITS or is_money(unit))):
+        return times
+    if unit in UNITS and usual in UNITS and UNITS[unit][0] == UNITS[usual][0]:
+        return times * UNITS[unit][1] / UNITS[usual][1]
+    return np.nan
+
+
+def _multiplies(name: str, amounts: list[Amount]) -> bool:
+    if names_money(name) or any(
+        is_money(amount.unit) or (amount.times > 1 and not amount.letter)
+        for amount in amounts
+    ):
+        return True
+    # Blocks 12 and 498M are alike; 350K stands beside other large amounts.
+    return not names_a_label(name) and all(
+        amount.letter in ("K", "M") or (not amount.letter and amount.point >= 1e4)
+        for amount in amounts
+    )
+
+
+def _usual_unit(
+    amounts: list[Amount | None], weight: np.ndarray, multiplies: bool
+) -> str:
+    totals: Counter[str] = Counter()
+    for amount, rows in zip(amounts, weight.tolist(), strict=True):
+        if amount:
+            in_metres = amount.letter == "m" and not multiplies
+            totals["m" if in_metres else amount.unit] += rows
+    known = [unit for unit in totals if unit in UNITS or is_money(unit)]
+    return max(sorted(known or totals), key=totals.__getitem__, default="")
+
+
+def _mostly_numbers(
+    labels: list[str], weight: np.ndarray, read: np.ndarray, form: NumberFormat
+) -> bool:
+    """Tell numbers with a few slips among them from labels that start with digits."""
+    if read.all():
+        return True
+    others = [label for label, ok in zip(labels, read, strict=True) if not ok]
+    share, many = weight[~read].sum() / weight.sum(), read.sum() >= 50
+    if is_money(form["unit"]) or form["unit"] in UNITS:
+        return bool(share <= 0.5)
+    # Such as "on request", however often.
+    if many and len(others) <= 0.02 * len(labels):
+        return True
+    # 2A among 1 and 2, EXECUTIVE beside 4 ROOM and "roof" above 04 TO 06 are levels.
+    are_labels = form["unit"] or any(" to " in label.casefold() for label in labels)
+    if any(map(_LETTERED.fullmatch, others)) or (are_labels and not many):
+        return False
+    are_one_offs = weight[~read].max() <= weight.min()
+    return bool(share <= 0.02 or (are_one_offs and share <= 0.25))
+
+
+def _marks(amount: Amount) -> tuple[str, str]:
+    """Return the mark in a cell such as 1.250, and the other mark."""
+    return (".", ",") if abs(amount.point) < abs(amount.comma) else (",", ".")
+
+
+def _likely_decimal(amount: Amount) -> str | None:
+    """Return the decimal mark that a unit suggests for three digits after a mark."""
+    own, other = _marks(amount)
+    if amount.times >= 1e5 and not amount.letter:
+        return own
+    measure, size = UNITS.get(amount.unit, ("", 0))
+    is_floor_area = measure == "area" and size <= 1
+    return other if is_money(amount.unit) or is_floor_area else None
+
+
+def _learn_decimal(
+    form: NumberFormat, name: str, cells: list[tuple[str, Amount]], given: str | None
+) -> None:
+    votes = {".": 0.0, ",": 0.0}
+    both, unmarked = [], []
+    for label, amount in cells:
+        if amount.point == amount.comma:
+            unmarked.append(abs(amount.point))
+        elif amount.point != amount.point or amount.comma != amount.comma:
+            votes["." if amount.point == amount.point else ","] += 1
+        else:
+            both.append((label, amount))
+    if given and not any(votes.values()):
+        form["decimal"] = given
+        return
+    small = np.array([min(abs(a.point), abs(a.comma)) for _, a in both])
+    grouped = _shows_thousands(name, small, np.array([n for n in unmarked if n]))
+    own = None
+    for _, amount in both:
+        own, other = _marks(amount)
+        # A hint counts for little, but many outweigh one mistyped cell.
+        if likely := _likely_decimal(amount) or (other if grouped else None):
+            votes[likely] += 0.06
+    if any(votes.values()):
+        form["decimal"] = max(votes, key=votes.__getitem__)
+    elif both and names_a_coordinate(name):
+        form["decimal"] = own
+    elif both:
+        form["decimal"], form["example"] = UNDECIDED, min(both)[0]
+        # Whoever writes 2 for 2.000 writes 1.25 for 1.250.
+        if any(unmarked) and (np.round(small * 1000) % 10).all():
+            form["leaning"] = own
+
+
+def _shows_thousands(name: str, marked: np.ndarray, unmarked: np.ndarray) -> bool:
+    """Return whether cells such as 1.250, given as 1.25, are plainly thousands."""
+    if not marked.size:
+        return False
+    last_three = np.round(marked * 1000) % 1000
+    if names_money(name) and (last_three == 0).mean() > 0.5:
+        return True
+    return bool(unmarked.size) and bool(
+        np.median(unmarked) > 30 * np.median(marked)
+        or (last_three == 0).any()
+        or (unmarked.max() >= 100 and (last_three % 10 == 0).any())
+    )

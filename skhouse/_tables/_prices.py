@@ -1,0 +1,130 @@
+"""Check the target, and tell prices from other targets and from token amounts."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from skhouse._tables._cells import Cells, is_frame, one_column
+from skhouse._tables._numbers import UNDECIDED, numbers_from_text, settle_decimals
+from skhouse._tables._reading import (
+    ColumnSchema,
+    count_cells,
+    read_labels,
+    unread_labels,
+)
+from skhouse._tables._schema import infer_column
+
+_NO_PRICE = [-1, *(1 - 10**digits for digits in range(1, 10))]  # -9, -99 and so on.
+
+
+def check_prices(
+    y: Any, n_rows: int, decimal: str | None = None, allow_missing: bool = False
+) -> np.ndarray:
+    """Return the target, numbers or amounts in text, as n_rows finite floats."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    cells = y.to_numpy() if is_frame(y) or nw.dependencies.is_into_series(y) else y
+    if type(cells) is not np.ndarray or cells.ndim != 1:
+        cells = column_or_1d(cells, warn=True)  # Slower than most error measures.
+    if len(cells) != n_rows:
+        raise ValueError(
+            "X and y have inconsistent numbers of samples: "
+            f"{n_rows} rows but {len(cells)} prices."
+        )
+    if cells.dtype.kind in "mM":
+        raise ValueError("y must hold prices, but it holds dates or durations.")
+    prices = read_prices(one_column(cells), decimal, allow_missing)
+    faults = [(np.isnan, "missing (NaN)"), (np.isinf, "infinite")]
+    for is_bad, cause in faults[allow_missing:]:
+        if (bad := np.flatnonzero(is_bad(prices))).size:
+            raise ValueError(
+                f"The price y is {cause} in {bad.size} of {n_rows} rows (first at "
+                f"position {bad[0]}). Drop those rows before fitting."
+            )
+    return prices
+
+
+def read_prices(cells: Cells, decimal: str | None, lenient: bool) -> np.ndarray:
+    """Return a target's floats, NaN for a gap and, if `lenient`, for words."""
+    if cells.codes is None:
+        return cells.values.astype(float)
+    form = infer_column("price", cells, "number", None, decimal)["number_format"]
+    settle_decimals([form])
+    if form["decimal"] == UNDECIDED:
+        raise ValueError(
+            f"y is ambiguous: in prices such as {form['example']!r}, the mark may "
+            "group thousands or start the decimals. Pass numbers, as read_sales gives "
+            'them with decimal="." or decimal=",".'
+        )
+    if lenient:
+        return read_labels(
+            ColumnSchema(name="y", kind="number", number_format=form), cells
+        )
+    prices = numbers_from_text("y", cells.values, form)
+    if unread := unread_labels(cells, prices):
+        raise ValueError(
+            f"y must hold prices as numbers or as amounts in one currency, but "
+            f"{count_cells(cells, unread)}, are neither. Correct or drop those rows."
+        )
+    return cells.per_row(prices)
+
+
+def looks_like_prices(y: np.ndarray) -> bool:
+    """Tell prices, even with some zeros among them, from counts and signed values."""
+    positive = y[y > 0]
+    if positive.size == y.size:
+        return True
+    y = np.where(np.isin(y, _NO_PRICE), 0, y)
+    if positive.size == 0 or (y < 0).sum() > 0.1 * y.size:
+        return False
+    low, typical = np.quantile(positive, [0.05, 0.5])
+    if typical >= 1000:
+        return True
+    # Prices in thousands or per square metre: a wide gap parts them from the zeros.
+    are_counts = low < 10 and (positive == positive.round()).all()
+    return bool(y.min() == 0 and low >= 0.2 * typical and not are_counts)
+
+
+def takes_log(log_target: bool | str, y: np.ndarray) -> bool:
+    """Return whether to fit on the log of `y`; refuse prices that have none."""
+    unpriced = np.count_nonzero(y <= 0)
+    if not unpriced or not log_target:
+        return bool(log_target)
+    if log_target == "auto" and not looks_like_prices(y):
+        return False
+    raise ValueError(
+        f"{unpriced} of the {len(y)} prices in y are zero or negative, and have no "
+        "log. Drop gifts and other transfers that are not sales, or pass "
+        "log_target=False to fit them as they are."
+    )
+
+
+def plausible_sales(y: np.ndarray) -> np.ndarray:
+    """Mark the prices that are neither a token amount nor a slip of the keyboard.
+
+    Those lie past the deciles of log price by twice the distance between them, and
+    at least tenfold, which leaves room for any real ruin or mansion. Zeros and
+    negative amounts are not judged, nor is a target that is no price.
+    """
+    plausible, priced = np.full(len(y), True), y > 0
+    if y.size == 0 or not looks_like_prices(y):
+        return plausible
+    log_prices = np.log(y[priced])
+    low, middle, high = _deciles_and_median(log_prices)
+    # Where tokens are so many that the lower decile is one, the dearer half shows it.
+    floor = middle - max(5 * (high - middle), np.log(100))
+    if low < floor:
+        low, _, high = _deciles_and_median(log_prices[log_prices >= floor])
+    margin = max(2 * (high - low), np.log(10))
+    plausible[priced] = (log_prices >= low - margin) & (log_prices <= high + margin)
+    return plausible
+
+
+def _deciles_and_median(values: np.ndarray) -> np.ndarray:
+    # Rounding inward keeps one wild price out of the deciles of a tiny table.
+    last = len(values) - 1
+    inward = min(int(np.ceil(0.1 * last)), last // 2)
+    places = [inward, last // 2, last - inward]
+    return np.partition(values, places)[places]

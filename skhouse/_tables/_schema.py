@@ -1,0 +1,143 @@
+"""Decide once, from a training table, how each column is read."""
+
+import itertools
+import re
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skhouse._tables._cells import Cells, as_labels, column_position
+from skhouse._tables._dates import ISO, date_format
+from skhouse._tables._kinds import are_years, evident_kind, is_numbered, kind_of_values
+from skhouse._tables._labels import are_stated, level_keys
+from skhouse._tables._names import names_a_date, names_a_year
+from skhouse._tables._numbers import number_format, plain_format, settle_decimals
+from skhouse._tables._reading import FIRST_LEVEL, UNKNOWN_LEVEL, ColumnSchema
+from skhouse._tables._words import are_text
+
+KINDS = ("number", "boolean", "category", "date", "text", "ignored")
+
+_MOST_NAMED_LEVELS = 200
+_TWO_DIGITS = re.compile(r"[0-9]{2}")
+
+
+def infer_schema(
+    names: list[str],
+    columns: list[Cells],
+    kinds: dict[Any, str] | None,
+    dayfirst: bool | None,
+    decimal: str | None,
+    weight: np.ndarray | None = None,
+    *,
+    shown_decimal: str | None = None,
+    with_levels: bool = True,
+) -> list[ColumnSchema]:
+    """Return how to read a table, whose columns settle each other's decimal mark."""
+    given: list[str | None] = [None] * len(names)
+    for column, kind in (kinds or {}).items():
+        if kind not in KINDS:
+            raise ValueError(f"kinds[{column!r}] is {kind!r}; choose from {KINDS}.")
+        given[column_position(column, names, "kinds")] = kind
+    readings = [
+        infer_column(name, cells, kind, dayfirst, decimal, weight, with_levels)
+        for name, cells, kind in zip(names, columns, given, strict=True)
+    ]
+    forms = [r["number_format"] for r in readings if "number_format" in r]
+    settle_decimals(forms, shown_decimal)
+    return readings
+
+
+def infer_column(
+    name: str,
+    cells: Cells,
+    kind: str | None,
+    dayfirst: bool | None,
+    decimal: str | None = None,
+    weight: np.ndarray | None = None,
+    with_levels: bool = True,
+) -> ColumnSchema:
+    """Return how to read a column; its kind is inferred unless given."""
+    if cells.codes is None:
+        reading = ColumnSchema(name=name, kind=kind or kind_of_values(name, cells))
+        if reading["kind"] == "date":
+            reading["date_format"] = ISO
+        if reading["kind"] == "number" and decimal:
+            reading["number_format"] = plain_format(decimal)
+    else:
+        reading = _infer_from_labels(name, cells, kind, dayfirst, decimal, weight)
+    if reading["kind"] == "number" and names_a_year(name):
+        reading["zero_is_missing"] = are_years(cells)
+    if reading["kind"] == "category" and with_levels:
+        labels = sorted(as_labels(cells).values, reverse=True)
+        spellings = dict(zip(level_keys(labels), labels, strict=True))
+        spellings.pop("", None)
+        reading["levels"] = _number_levels(sorted(spellings))
+        reading["numbered"] = is_numbered(name, list(spellings.values()))
+        reading["spellings"] = spellings if len(spellings) <= _MOST_NAMED_LEVELS else {}
+    return reading
+
+
+def forget_rare_levels(
+    readings: list[ColumnSchema], values: np.ndarray, copies: np.ndarray
+) -> None:
+    """Treat a level that only one sale has as unknown, in `readings` and `values`.
+
+    It can teach nothing, and a column of addresses stays out of the saved model.
+    """
+    for reading, column in zip(readings, values.T, strict=False):
+        if reading["kind"] != "category":
+            continue
+        codes = column.astype(np.intp)
+        kept = np.bincount(codes, np.maximum(copies, 1), FIRST_LEVEL) >= 2
+        kept[:FIRST_LEVEL] = True
+        if not kept.all():
+            renumbered = np.where(kept, np.cumsum(kept) - 1, UNKNOWN_LEVEL)
+            column[:] = renumbered[codes]
+            levels = itertools.compress(reading["levels"], kept[FIRST_LEVEL:])
+            reading["levels"] = _number_levels(levels)
+            reading["spellings"] = {
+                key: label
+                for key, label in reading["spellings"].items()
+                if key in reading["levels"]
+            }
+
+
+def _infer_from_labels(
+    name: str,
+    cells: Cells,
+    kind: str | None,
+    dayfirst: bool | None,
+    decimal: str | None,
+    weight: np.ndarray | None,
+) -> ColumnSchema:
+    is_stated = are_stated(cells.values)
+    stated = list(itertools.compress(cells.values, is_stated))
+    kind = kind or evident_kind(name, cells, stated)
+    if kind in (None, "date"):
+        numbered = kind is None and stated[0].isdigit() and "".join(stated).isdigit()
+        form = stated and not numbered and date_format(name, stated, dayfirst)
+        if form or kind:
+            return ColumnSchema(name=name, kind="date", date_format=form or ISO)
+    if kind in (None, "number"):
+        # Labels that differ in their padding alone are one label.
+        codes, distinct = pd.factorize(np.array(stated, dtype=object))
+        rows = np.bincount(codes, cells.per_label(weight)[is_stated], len(distinct))
+        if numbers := number_format(name, list(distinct), rows, decimal, bool(kind)):
+            return ColumnSchema(name=name, kind="number", number_format=numbers)
+    if kind is None and names_a_date(name) and all(map(_TWO_DIGITS.search, stated)):
+        warnings.warn(
+            f"Column {name!r} is named as a date, but cells such as "
+            f"{min(stated)[:40]!r} cannot be read as one, so they show no trend. "
+            "Convert them with pandas.to_datetime, or give their kind in kinds=.",
+            stacklevel=2,
+        )
+    return ColumnSchema(
+        name=name, kind=kind or ("text" if are_text(stated) else "category")
+    )
+
+
+def _number_levels(levels: Iterable[str]) -> dict[str, int]:
+    return dict(zip(levels, itertools.count(FIRST_LEVEL)))

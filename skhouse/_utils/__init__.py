@@ -1,0 +1,53 @@
+"""Parameters, all-or-nothing fits, progress, devices and saved formats."""
+
+from skhouse._utils._compat import (
+    BaseSearchCV,
+    HasMethods,
+    Interval,
+    StrOptions,
+    check_feature_names_in,
+    check_method_params,
+    check_sample_weight,
+    safe_indexing,
+    validate_params,
+)
+from skhouse._utils._device import Backend, backend_for, resolve_device
+from skhouse._utils._docstrings import document
+from skhouse._utils._fitting import fit_method
+from skhouse._utils._parameters import (
+    AUTO,
+    COUNT,
+    COUNT_OR_ZERO,
+    FRACTION,
+    NOT_NEGATIVE,
+    POSITIVE,
+    layer_sizes,
+)
+from skhouse._utils._progress import Progress
+from skhouse._utils._threads import threads_for
+
+__all__ = [
+    "AUTO",
+    "COUNT",
+    "COUNT_OR_ZERO",
+    "FRACTION",
+    "NOT_NEGATIVE",
+    "POSITIVE",
+    "Backend",
+    "BaseSearchCV",
+    "HasMethods",
+    "Interval",
+    "Progress",
+    "StrOptions",
+    "backend_for",
+    "check_feature_names_in",
+    "check_method_params",
+    "check_sample_weight",
+    "document",
+    "fit_method",
+    "layer_sizes",
+    "resolve_device",
+    "safe_indexing",
+    "threads_for",
+    "validate_params",
+]
