@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import skhouse
-from skhouse._core._regressor import BaseHouseRegressor
+from skhouse._core._regressor import BaseSalesRegressor
 from skhouse.datasets import make_sales
 
 # Less training than the defaults give, for whichever of these an estimator has.
@@ -38,7 +38,7 @@ def quick(cls):
 
 def is_regressor(cls):
     # The macro models explain an index: they have no log, no clipping and no trend.
-    return issubclass(cls, BaseHouseRegressor) and ".macro." not in cls.__module__
+    return issubclass(cls, BaseSalesRegressor) and ".macro." not in cls.__module__
 
 
 def pytest_generate_tests(metafunc):

@@ -158,7 +158,7 @@ def test_a_prediction_depends_on_its_own_row_only(regressor, sales, monkeypatch)
     alone = regressor.predict(X[7:8])
     assert alone.shape == (1,)
     assert_allclose(alone, together[7], rtol=1e-10)
-    monkeypatch.setattr("skhouse._core._regressor._PREDICT_CELLS", 1000)
+    monkeypatch.setattr("skhouse._core._reader._BLOCK_CELLS", 1000)
     assert_allclose(regressor.predict(X[::-1]), together[::-1], rtol=1e-10)
     assert_allclose(regressor.predict(to_polars(X)), together, rtol=1e-10)
 
@@ -167,8 +167,8 @@ def test_a_block_counts_the_features_that_a_column_becomes(monkeypatch):
     X = pd.DataFrame({"street": [f"S{i % 50}" for i in range(250)]})
     model = skhouse.BPRegressor(max_iter=1, encoder=TableEncoder(max_one_hot=50))
     model.fit(X, np.arange(100, 350))
-    monkeypatch.setattr("skhouse._core._regressor._PREDICT_CELLS", 1000)
-    assert 900 < max(homes.features.size for homes in model._read_homes(X)) <= 1000
+    monkeypatch.setattr("skhouse._core._reader._BLOCK_CELLS", 1000)
+    assert 900 < max(homes.features.size for homes in model._reader_.read(X)) <= 1000
 
 
 def test_dtypes_and_level_order_may_change_after_fit(regressor, sales):
@@ -224,7 +224,7 @@ def test_passthrough_takes_numbers_only(regressor, sales):
     X, y = sales
     numbers = X[["size", "rooms"]] / [100, 5]
     regressor.set_params(encoder="passthrough").fit(numbers, y)
-    (homes,) = regressor._read_homes(numbers * 1000)
+    (homes,) = regressor._reader_.read(numbers * 1000)
     assert_array_equal(homes.features, numbers * 1000)
     with pytest.raises(ValueError, match="'size' has missing values"):
         regressor.predict(numbers.assign(size=np.nan))

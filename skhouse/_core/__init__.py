@@ -1,41 +1,77 @@
 """What the regressors, indices and wrappers share: prepared sales and the trend."""
 
+from skhouse._core._docstrings import document_regressor
+from skhouse._core._early_stopping import EarlyStopping
+from skhouse._core._geometry import (
+    MAX_DEGREES,
+    cartesian_to_degrees,
+    degrees_to_cartesian,
+    degrees_to_plane,
+)
+from skhouse._core._gradient import DifferentiableRegressor, InputGradient
+from skhouse._core._preparation import (
+    PreparationOptions,
+    Sales,
+    encode_sales,
+    plausible_price_weights,
+    prepare_sales,
+)
+from skhouse._core._reader import HomeReader, Homes
 from skhouse._core._regressor import (
     BaseHouseRegressor,
-    Homes,
+    BaseSalesRegressor,
     PriceRegressorMixin,
-    Sales,
+    read_homes,
 )
+from skhouse._core._robust import MAD_TO_STD
+from skhouse._core._smoothing import NormalEquations, Smoothed, smooth_levels
+from skhouse._core._target import TargetScale
 from skhouse._core._trend import (
     DAMPING,
     DAYS_PER_MONTH,
-    Evidence,
-    Smoothed,
     Trend,
-    held_within,
+    clip_to_period,
     level_when_sold,
     market_level,
-    quality_slopes,
     recent_growth,
-    smooth_levels,
+    training_period,
+    within_period_slopes,
     without_stray_dates,
 )
 
 __all__ = [
     "DAMPING",
     "DAYS_PER_MONTH",
+    "MAD_TO_STD",
+    "MAX_DEGREES",
     "BaseHouseRegressor",
-    "Evidence",
+    "BaseSalesRegressor",
+    "DifferentiableRegressor",
+    "EarlyStopping",
+    "HomeReader",
     "Homes",
+    "InputGradient",
+    "NormalEquations",
+    "PreparationOptions",
     "PriceRegressorMixin",
     "Sales",
     "Smoothed",
+    "TargetScale",
     "Trend",
-    "held_within",
+    "cartesian_to_degrees",
+    "clip_to_period",
+    "degrees_to_cartesian",
+    "degrees_to_plane",
+    "document_regressor",
+    "encode_sales",
     "level_when_sold",
     "market_level",
-    "quality_slopes",
+    "plausible_price_weights",
+    "prepare_sales",
+    "read_homes",
     "recent_growth",
     "smooth_levels",
+    "training_period",
+    "within_period_slopes",
     "without_stray_dates",
 ]

@@ -1,4 +1,10 @@
-"""Solve a network's Gauss-Newton equations without ever forming their matrix."""
+"""Solve a network's Gauss-Newton equations without ever forming their matrix.
+
+With J the derivative of the outputs in the weights, a Levenberg-Marquardt step x solves
+``(J'J + diag(decay + damping)) x = gradient``. It is found by preconditioned conjugate
+gradients. The preconditioner is the Kronecker-factored approximation of J'J (K-FAC;
+Martens and Grosse, 2015).
+"""
 
 from typing import Any, NamedTuple
 
@@ -24,9 +30,7 @@ class Curvature:
     """J'J for `n_rows` rows, judged from a `sample`; J is d output / d weight.
 
     A product with it costs two passes over the sample, where the matrix would cost one
-    for each weight. Each layer's part is also close to the Kronecker product of two
-    small matrices (Martens and Grosse, 2015), whose axes guide conjugate gradients to
-    a solution in a few products. `inputs` are those of the first layer, per row.
+    for each weight. `inputs` are the principal axes of the network's inputs, per row.
     """
 
     def __init__(
@@ -65,46 +69,48 @@ class Curvature:
         )
         return self._flat([(delta * change) @ below.T for delta, below in parts])
 
-    def solve(self, diagonal: Any, typical: float, pull: Any) -> Any:
-        """Solve ``(J'J + diag(diagonal)) x = pull``.
+    def solve(self, diagonal: Any, typical_diagonal: float, right_side: Any) -> Any:
+        """Solve ``(J'J + diag(diagonal)) x = right_side``.
 
-        `typical` is what `diagonal` adds along each of the axes.
+        `typical_diagonal` is what `diagonal` adds along each of the axes.
         """
-        solution, residual = self._xp.zeros_like(pull), pull
-        guess = self._guess(residual, typical)
-        enough = _TOLERANCE * float(residual @ guess)
+        solution, residual = self._xp.zeros_like(right_side), right_side
+        preconditioned = self._precondition(residual, typical_diagonal)
+        threshold = _TOLERANCE * float(residual @ preconditioned)
         directions, images = (
             self._xp.zeros(
-                (_MAX_ITERATIONS, len(pull)), dtype=pull.dtype, device=pull.device
+                (_MAX_ITERATIONS, len(right_side)),
+                dtype=right_side.dtype,
+                device=right_side.device,
             )
             for _ in range(2)
         )
         for i in range(_MAX_ITERATIONS):
             # Clearing only the last direction, as textbooks do, lets float32 rounding
             # grow until it decides the step.
-            direction = guess - (images @ guess) @ directions
+            direction = preconditioned - (images @ preconditioned) @ directions
             image = self.times(direction) + diagonal * direction
-            bend = float(direction @ image)
-            if not bend > 0:  # Nothing is left to solve, or a sum has overflowed.
+            curvature = float(direction @ image)
+            if not curvature > 0:  # Nothing is left to solve, or a sum has overflowed.
                 break
-            directions[i], images[i] = direction, image / bend
-            length = float(direction @ residual) / bend
+            directions[i], images[i] = direction, image / curvature
+            length = float(direction @ residual) / curvature
             solution, residual = (
                 solution + length * direction,
                 residual - length * image,
             )
-            guess = self._guess(residual, typical)
-            if not float(residual @ guess) > enough:
+            preconditioned = self._precondition(residual, typical_diagonal)
+            if not float(residual @ preconditioned) > threshold:
                 break
         return solution
 
-    def _guess(self, pull: Any, addition: float) -> Any:
+    def _precondition(self, right_side: Any, addition: float) -> Any:
         """Solve the equations of the Kronecker products."""
         return self._flat(
             [
                 out @ (out.T @ layer @ into / (values + addition)) @ into.T
                 for layer, (_, out), (_, into), values in zip(
-                    self._network.layers(pull),
+                    self._network.layers(right_side),
                     self._out_axes,
                     self._in_axes,
                     self.eigenvalues,

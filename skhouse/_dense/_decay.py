@@ -1,4 +1,13 @@
-"""Learn from the sales how strongly to pull each weight toward zero."""
+"""Learn from the sales how strongly to pull each weight toward zero.
+
+This is the evidence framework (MacKay, 1992). With the eigenvalues e of J'J, the data
+determine ``gamma = sum(e / (e + alpha))`` of the weights, and the decay is
+re-estimated:
+
+    alpha = gamma * squared error / ((n - gamma) * |weights|**2)
+
+Applied to each input's weights apart, it is automatic relevance determination.
+"""
 
 from typing import Any
 
@@ -8,9 +17,14 @@ from skhouse._dense._curvature import Axes, principal_axes
 from skhouse._dense._network import Examples, Network
 
 _MOMENT_ROWS = 20_000
+_ALPHA_FACTOR = 2  # Without it, the rule overfitted small tables.
+_ALPHA_BOUNDS = 1e-5, 1e5
+# One wild estimate must not crush the weights before they have found a signal.
+_MAX_FALL, _MAX_RISE = 10, 4
+_STRENGTH_BOUNDS = 0.05, 100
 
 
-class Decay:
+class WeightDecay:
     """A weight's penalty is ``alpha * strength * weight**2``, and a bias has none.
 
     `strength` differs from 1 only in the first layer, from one input to another.
@@ -34,32 +48,35 @@ class Decay:
     def learn(
         self, weights: Any, error: float, eigenvalues: list[Any], by_input: bool
     ) -> None:
-        """Re-estimate the decay as noise variance over weight variance (MacKay, 1992).
-
-        The result is doubled: as it stands, the rule overfitted small tables.
-        """
+        """Re-estimate the decay as noise variance over weight variance."""
         get = self._network.backend.get
-        # How far the sales, and not the decay, settle the weights along each axis.
-        settled = [get(values / (values + self.alpha)) for values in eigenvalues]
+        # How far the sales, and not the decay, determine the weights along each axis.
+        determined = [get(values / (values + self.alpha)) for values in eigenvalues]
         if by_input:
-            self._learn_strengths(get(self._network.layers(weights)[0]), settled[0])
-        # The eigenvalues are rough, and may claim more than so few sales can settle.
-        claimed = sum(part.sum() for part in settled)
-        count = max(self._n_rows * np.tanh(claimed / self._n_rows), 1)
+            self._learn_strengths(get(self._network.layers(weights)[0]), determined[0])
+        # The eigenvalues are rough, and may claim more than so few sales determine.
+        gamma = sum(part.sum() for part in determined)
+        count = max(self._n_rows * np.tanh(gamma / self._n_rows), 1)
         noise = error / max(self._n_rows - count, 1)
         size = max(self.penalty(weights) / self.alpha, 1e-12)
-        # One wild estimate must not crush the weights before they have found a signal.
-        lowest, highest = max(self.alpha / 10, 1e-5), min(self.alpha * 4, 1e5)
-        self.alpha = float(np.clip(2 * noise * count / size, lowest, highest))
+        lowest = max(self.alpha / _MAX_FALL, _ALPHA_BOUNDS[0])
+        highest = min(self.alpha * _MAX_RISE, _ALPHA_BOUNDS[1])
+        self.alpha = float(
+            np.clip(_ALPHA_FACTOR * noise * count / size, lowest, highest)
+        )
 
-    def _learn_strengths(self, first_layer: np.ndarray, settled: np.ndarray) -> None:
+    def _learn_strengths(self, first_layer: np.ndarray, determined: np.ndarray) -> None:
         """Apply the same rule to each input, so that useless ones fade."""
         strengths, get = self._input_strengths, self._network.backend.get
-        counts = strengths * (get(self.axes.directions)[:-1] ** 2 @ settled.sum(axis=0))
+        counts = strengths * (
+            get(self.axes.directions)[:-1] ** 2 @ determined.sum(axis=0)
+        )
         sizes = (first_layer[:, :-1] ** 2).sum(axis=0)
         usual = max(strengths @ sizes, 1e-12) / max(counts.sum(), 1e-12)
         # As if each input had one more weight, of the usual size.
-        self._set_strengths(np.clip((counts + 1) / (sizes / usual + 1), 0.05, 100))
+        self._set_strengths(
+            np.clip((counts + 1) / (sizes / usual + 1), *_STRENGTH_BOUNDS)
+        )
 
     def _set_strengths(self, of_inputs: np.ndarray) -> None:
         network, strength = self._network, np.ones(self._network.n_weights)

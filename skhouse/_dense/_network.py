@@ -137,9 +137,11 @@ class Network:
         for block in examples.blocks(block_rows or self.block_rows):
             outputs = self.forward(layers, block.inputs)
             residual = outputs[-1][..., 0, :] - block.target
-            pull = block.weight * residual
-            total = total + self.backend.get((pull * residual).sum(axis=-1))
-            deltas = self.backward(layers, outputs, pull)
+            weighted_residual = block.weight * residual
+            total = total + self.backend.get(
+                (weighted_residual * residual).sum(axis=-1)
+            )
+            deltas = self.backward(layers, outputs, weighted_residual)
             first = deltas[0].reshape(-1, block.size) @ block.inputs.T
             sums[0] += first.reshape(sums[0].shape)
             for out, delta, below in zip(sums[1:], deltas[1:], outputs, strict=False):
@@ -154,35 +156,52 @@ class Network:
             layer[:, -1] = 0
         return mask
 
-    def start_reach(self) -> np.ndarray:
+    def initial_weight_limits(self) -> np.ndarray:
         """Return how far from 0 each weight may start without saturating its unit."""
-        reach = np.ones(self.n_weights)
-        for depth, layer in enumerate(self.layers(reach)):
+        limits = np.ones(self.n_weights)
+        for depth, layer in enumerate(self.layers(limits)):
             gain = self.activation.gain if depth else 1
             layer[:, :-1] = gain / np.sqrt(layer.shape[1])
-        return reach
+        return limits
 
     def coefficients(self, weights: np.ndarray) -> dict[str, list[np.ndarray]]:
         """Return `coefs_` and `intercepts_` in the shapes of `MLPRegressor`'s."""
         layers = self.layers(weights)
         return {
-            "coefs_": [layer[:, :-1].T.copy() for layer in layers],
-            "intercepts_": [layer[:, -1].copy() for layer in layers],
+            "coefs_": [layer[..., :-1].mT.copy() for layer in layers],
+            "intercepts_": [layer[..., -1].copy() for layer in layers],
         }
 
 
-def network_output(
-    coefs: list[np.ndarray],
-    intercepts: list[np.ndarray],
-    activation: str,
-    features: np.ndarray,
-) -> np.ndarray:
-    """Run a fitted network in float64, so that no row's batch sways its value."""
-    network = Network([len(coef) for coef in coefs] + [1], activation)
-    layers = [np.column_stack([w.T, b]) for w, b in zip(coefs, intercepts, strict=True)]
-    blocks = np.split(
-        features, range(network.block_rows, len(features), network.block_rows)
-    )
-    return np.concatenate(
-        [network.forward(layers, with_ones(block, float))[-1][0] for block in blocks]
-    )
+class FittedNetwork:
+    """Runs `coefs_` and `intercepts_`, which may have a leading axis of networks.
+
+    It works in float64, so that no row's batch sways its value.
+    """
+
+    def __init__(
+        self, coefs: list[np.ndarray], intercepts: list[np.ndarray], activation: str
+    ) -> None:
+        self.network = Network([*(coef.shape[-2] for coef in coefs), 1], activation)
+        self._layers = [
+            np.concatenate([coef.mT, intercept[..., None]], axis=-1)
+            for coef, intercept in zip(coefs, intercepts, strict=True)
+        ]
+
+    def output(self, features: np.ndarray, block_rows: int | None = None) -> np.ndarray:
+        """Return one value per row of `features`, of shape (..., n_rows)."""
+        step = block_rows or self.network.block_rows
+        blocks = np.split(features, range(step, len(features), step))
+        return np.concatenate(
+            [self._forward(b)[-1][..., 0, :] for b in blocks], axis=-1
+        )
+
+    def output_and_slopes(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the output, and its derivatives of shape (..., n_rows, n_features)."""
+        outputs = self._forward(features)
+        output = outputs[-1][..., 0, :]
+        deltas = self.network.backward(self._layers, outputs, np.ones_like(output))
+        return output, deltas[0].mT @ self._layers[0][..., :-1]
+
+    def _forward(self, features: np.ndarray) -> list[np.ndarray]:
+        return self.network.forward(self._layers, with_ones(features, float))

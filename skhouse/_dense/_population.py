@@ -6,7 +6,7 @@ import numpy as np
 
 from skhouse._dense._network import Examples, Network
 
-_CHECKS = 16  # Times in a pass that hopeless candidates are dropped.
+_N_PRUNINGS = 16  # Times in a pass that hopeless candidates are dropped.
 _MAX_PART_ROWS = 2**16
 _MAX_CELLS = 2**25  # In one array, over the candidates that are scored together.
 _RIDGE = 1e-3  # Per sale. Keeps near-identical units from cancelling out.
@@ -22,7 +22,7 @@ def population_errors(
     """
     mass = float(examples.weight.sum())
     errors, running = np.zeros(len(candidates)), np.arange(len(candidates))
-    part_rows = min(1024 * (1 + examples.size // (1024 * _CHECKS)), _MAX_PART_ROWS)
+    part_rows = min(1024 * (1 + examples.size // (1024 * _N_PRUNINGS)), _MAX_PART_ROWS)
     most = max(1, _MAX_CELLS // max(part_rows, 64 * sum(network.sizes[1:])))
     for part in examples.blocks(part_rows):
         for group in np.split(running, range(most, len(running), most)):

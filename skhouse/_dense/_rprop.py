@@ -1,10 +1,15 @@
-"""Resilient propagation with weight backtracking, for several starts at once."""
+"""Resilient propagation with weight backtracking, for several starts at once.
+
+Each weight moves by a step of its own against the sign of its gradient. The step grows
+by a fifth while that sign holds, and halves when it turns.
+"""
 
 import numpy as np
 
 from skhouse._dense._network import Examples, Network
 
 _LARGEST_STEP, _SMALLEST_STEP = 0.1, 1e-10
+_GROWTH = 1.2
 _BLOCK_CELLS = 2**16
 
 
@@ -21,14 +26,16 @@ class Rprop:
         sign = np.sign(gradient)
         agreement = sign * self._sign
         turned = agreement < 0
-        grown = np.minimum(np.where(agreement > 0, 1.2, 1) * self._step, _LARGEST_STEP)
+        grown = np.minimum(
+            np.where(agreement > 0, _GROWTH, 1) * self._step, _LARGEST_STEP
+        )
         # A turn means that the last move was the old step against the new sign.
         self.weights -= sign * grown
         self._step = np.where(turned, np.maximum(grown / 2, _SMALLEST_STEP), grown)
         self._sign = np.where(turned, 0, sign)
 
 
-def block_rows(network: Network, n_starts: int) -> int:
+def rows_per_block(network: Network, n_starts: int) -> int:
     """Return rows whose hidden units fit in cache, or in as much as the weights."""
     return max(_BLOCK_CELLS // n_starts, network.n_weights) // max(network.sizes[1:])
 
@@ -37,5 +44,5 @@ def errors_and_gradients(
     network: Network, weights: np.ndarray, examples: Examples
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each start's error and gradient, all in one pass."""
-    rows = block_rows(network, len(weights))
+    rows = rows_per_block(network, len(weights))
     return network.error_and_gradient(weights, examples, rows)

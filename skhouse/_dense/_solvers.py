@@ -11,12 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skhouse._dense._curvature import Curvature
-from skhouse._dense._decay import Decay
+from skhouse._dense._decay import WeightDecay
 from skhouse._dense._network import Examples, Network
 
 _STEPS_PER_ALPHA = 4
 _CURVATURE_ROWS = 2000, 16_000
 _CURVATURE_CELLS = 2**26
+_DAMPING_PER_ROW = 3e-3  # At the start. It halves after a good step.
+_MIN_DAMPING, _MAX_DAMPING = 1e-6, 1e10
+_MAX_USUAL_ALPHA, _USUAL_ALPHA_PER_ROW = 3.0, 1 / 100
+_ALPHA_GROWTH = 1.25  # Per epoch, from a deep network's low start to the usual value.
 
 
 class Step(NamedTuple):
@@ -31,11 +35,12 @@ def levenberg_marquardt(
     weights: Any,
     examples: Examples,
     alpha: float | None,
-    damping: float,
+    damping: float | None = None,
 ) -> Iterator[Step]:
     """Take damped Gauss-Newton steps; an `alpha` of None is learned on the way."""
     n = examples.size
-    decay = Decay(
+    damping = _DAMPING_PER_ROW * n if damping is None else damping
+    decay = WeightDecay(
         network, examples, _first_alpha(network, n) if alpha is None else alpha
     )
     error, gradient = network.error_and_gradient(weights, examples)
@@ -45,17 +50,24 @@ def levenberg_marquardt(
             # The first steps say too little of which inputs matter.
             decay.learn(weights, error, curvature.eigenvalues, count > _STEPS_PER_ALPHA)
             curvature.set_input_axes(decay.axes)
-        pull, loss = gradient + decay.rates * weights, error + decay.penalty(weights)
-        while damping < 1e10:
+        loss_gradient, loss = (
+            gradient + decay.rates * weights,
+            error + decay.penalty(weights),
+        )
+        while damping < _MAX_DAMPING:
             diagonal = decay.rates + damping * decay.strength
-            trial = weights - curvature.solve(diagonal, decay.alpha + damping, pull)
+            trial = weights - curvature.solve(
+                diagonal, decay.alpha + damping, loss_gradient
+            )
             trial_error, trial_gradient = network.error_and_gradient(trial, examples)
             if trial_error + decay.penalty(trial) < loss:
                 weights, error, gradient = trial, trial_error, trial_gradient
-                damping = max(damping / 2, 1e-6)
+                damping = max(damping / 2, _MIN_DAMPING)
                 break
             damping *= 4
-        yield Step(weights, float(error / n), decay.alpha, is_last=damping >= 1e10)
+        yield Step(
+            weights, float(error / n), decay.alpha, is_last=damping >= _MAX_DAMPING
+        )
 
 
 def gradient_descent(
@@ -68,11 +80,13 @@ def gradient_descent(
     rng: np.random.Generator,
 ) -> Iterator[Step]:
     """Step straight down the gradient, as the papers do; one epoch per yield."""
-    for in_force, decay in _decays(network, examples.size, alpha):
+    for current_alpha, decay in _decays(network, examples.size, alpha):
         for batch in _batches(examples, batch_size, rng):
             _, gradient = network.error_and_gradient(weights, batch)
             weights = weights - rate * (gradient / batch_size + decay * weights)
-        yield Step(weights, network.mean_squared_error(weights, examples), in_force)
+        yield Step(
+            weights, network.mean_squared_error(weights, examples), current_alpha
+        )
 
 
 def adam(
@@ -87,7 +101,7 @@ def adam(
     """Run Adam (Kingma and Ba, 2015); one epoch per yield."""
     xp = network.backend.xp
     mean, square, count = xp.zeros_like(weights), xp.zeros_like(weights), 0
-    for in_force, decay in _decays(network, examples.size, alpha):
+    for current_alpha, decay in _decays(network, examples.size, alpha):
         total, visited, count_before = 0.0, xp.zeros_like(weights), count
         for batch in _batches(examples, batch_size, rng):
             error, gradient = network.error_and_gradient(weights, batch)
@@ -100,11 +114,14 @@ def adam(
             visited += weights
             total += float(error)
         # The epoch's mean weights are free of most of the noise of single batches.
-        yield Step(visited / (count - count_before), total / examples.size, in_force)
+        yield Step(
+            visited / (count - count_before), total / examples.size, current_alpha
+        )
 
 
 def _usual_alpha(network: Network, n_rows: int) -> float:
-    return min(3.0, n_rows / 100) / network.activation.gain**2
+    alpha = min(_MAX_USUAL_ALPHA, _USUAL_ALPHA_PER_ROW * n_rows)
+    return alpha / network.activation.gain**2
 
 
 def _first_alpha(network: Network, n_rows: int) -> float:
@@ -126,7 +143,7 @@ def _decays(
     mask = network.decay_mask()
     while alpha < last:
         yield alpha, network.backend.put(alpha / n_rows * mask)
-        alpha *= 1.25
+        alpha *= _ALPHA_GROWTH
     yield from itertools.repeat((last, network.backend.put(last / n_rows * mask)))
 
 

@@ -23,6 +23,7 @@ from skhouse._tables._columns import (
     with_column,
 )
 from skhouse._tables._dates import DAYS_PER_YEAR, first_days, months_of
+from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._estimates import check_aligned, check_pair, positive_prices
 from skhouse._tables._labels import are_stated, level_keys, ungrouped
 from skhouse._tables._names import (
@@ -58,7 +59,7 @@ from skhouse._tables._rows import (
     take_by_column,
     take_rows,
 )
-from skhouse._tables._schema import forget_rare_levels, infer_column, infer_schema
+from skhouse._tables._schema import drop_rare_levels, infer_column, infer_schema
 from skhouse._tables._words import Bag, are_phrases, fingerprints, label_bags
 
 __all__ = [
@@ -66,6 +67,7 @@ __all__ = [
     "FIRST_LEVEL",
     "MISSING_LEVEL",
     "UNKNOWN_LEVEL",
+    "AmbiguousColumnError",
     "Bag",
     "Cells",
     "ColumnSchema",
@@ -86,10 +88,10 @@ __all__ = [
     "content_keys",
     "coordinate_names",
     "distinct_rows",
+    "drop_rare_levels",
     "find_date",
     "fingerprints",
     "first_days",
-    "forget_rare_levels",
     "infer_column",
     "infer_kind",
     "infer_schema",

@@ -29,7 +29,7 @@ _CONVENTIONS = [
 _RANGE = re.compile(r"(.*[0-9].*?)(?: to | a | bis | ?[-~] ?)(.*[0-9].*)", re.I)
 _TWO_PARTS = re.compile(r"([0-9][0-9.,]*+ ?[^0-9]++)([0-9].*)")
 # As in 250.000,- and 5+ rooms, and the Dutch notes on who pays the costs.
-_ORNAMENT = re.compile(r"^[.,:]-+|^/-|^\+|k\.k\.$|v\.o\.n\.$")
+_IGNORED_SUFFIX = re.compile(r"^[.,:]-+|^/-|^\+|k\.k\.$|v\.o\.n\.$")
 _CURRENCY_CODE = re.compile("[A-Z]{3}")
 _DEGREES = re.compile(
     r"(-?){0}°(?: ?{0}['\u2032](?: ?{0}[\"\u2033])?)? ?([NSEW]?)".format(
@@ -89,7 +89,7 @@ def _term(text: str) -> Amount | None:
     if not before and after in ("", "."):
         return Amount(point, comma)
 
-    before, after = before.strip(), _ORNAMENT.sub("", after).strip()
+    before, after = before.strip(), _IGNORED_SUFFIX.sub("", after).strip()
     in_brackets = "(" in before and ")" in after
     sign = -1 if in_brackets or "-" in before or after == "-" else 1
     if in_brackets:
@@ -109,10 +109,12 @@ def _term(text: str) -> Amount | None:
         return None
     unit, times = suffix
     whole = digits.isdigit()
-    in_doubt = not unit and (after == "m" or (whole and after in ("K", "M", "B", "L")))
+    may_be_code = not unit and (
+        after == "m" or (whole and after in ("K", "M", "B", "L"))
+    )
     if unit == "rp" and after == "M":  # In Indonesia, M is for miliar.
         times = 1e9
-    return Amount(sign * point, sign * comma, unit, times, after if in_doubt else "")
+    return Amount(sign * point, sign * comma, unit, times, after if may_be_code else "")
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""Read single columns: dates as days and months, parcels and areas as codes."""
+"""Pick single columns out of a table: the sale date, coordinates, parcels, areas."""
 
 from typing import Any
 
@@ -16,12 +16,13 @@ from skhouse._tables._cells import (
     is_frame,
     split_columns,
 )
+from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._labels import are_stated
 from skhouse._tables._names import choose_coordinates, choose_sale_date
 from skhouse._tables._reading import ColumnSchema, read_column
 from skhouse._tables._schema import infer_column, infer_schema
 
-_CONVERSION = "pandas.to_datetime(..., "
+_CONVERSION = "pandas.to_datetime(..., {})"
 
 
 def named_columns(X: Any, names: list[str]) -> dict[str, Cells]:
@@ -80,8 +81,9 @@ def require_date(
             )
     try:
         return infer_column(*pick(columns, date, "date"), "date", dayfirst)
-    except ValueError as error:
-        raise ValueError(str(error).replace("TableEncoder(", call)) from None
+    except AmbiguousColumnError as error:
+        error.call = call
+        raise
 
 
 def _kinds(columns: dict[str, Cells]) -> dict[str, str]:
@@ -123,11 +125,11 @@ def read_coordinates(X: Any, coordinates: Any) -> np.ndarray:
     found = infer_schema(
         names, list(columns.values()), None, True, None, with_levels=False
     )
-    readings = dict(zip(names, found, strict=True))
+    schemas = dict(zip(names, found, strict=True))
     pair = choose_coordinates(coordinates, {r["name"]: r["kind"] for r in found})
     if pair is None:
         raise ValueError(
             f"No two of the columns {names} are plainly latitude and longitude, as "
             "numbers. Name them, as in coordinates=('lat', 'lon')."
         )
-    return np.column_stack([read_column(readings[n], columns[n]) for n in pair])
+    return np.column_stack([read_column(schemas[n], columns[n]) for n in pair])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skhouse._tables._cells import days_since_1970
+from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._labels import label_sample
 from skhouse._tables._spellings import MONTHS
 
@@ -45,9 +46,9 @@ _FILLER = re.compile(
 def date_format(name: str, labels: list[str], dayfirst: bool | None) -> str | None:
     """Return the one format that reads a whole column, or None if it is no date."""
     sample = label_sample(labels, 20)
-    if sum(bool(_respell(label)) for label in sample) < 0.5 * len(sample):
+    if sum(bool(_standard_form(label)) for label in sample) < 0.5 * len(sample):
         return None
-    days = [_respell(label) for label in labels]
+    days = [_standard_form(label) for label in labels]
     iso, by_day, by_month = (_parse(days, f) for f in (ISO, _DAY_FIRST, _MONTH_FIRST))
     if not few_unread(np.fmax(iso, np.fmax(by_day, by_month))):
         return None
@@ -57,17 +58,18 @@ def date_format(name: str, labels: list[str], dayfirst: bool | None) -> str | No
         return _DAY_FIRST if only_day > only_month else _MONTH_FIRST
     if dayfirst is not None:
         return _DAY_FIRST if dayfirst else _MONTH_FIRST
-    fix = "Say which with TableEncoder(dayfirst=True) or False."
     if only_day:
-        raise ValueError(
+        raise AmbiguousColumnError(
             f"Column {name!r} mixes day-first and month-first dates, such as "
             f"{labels[np.argmax(np.isfinite(by_day) & np.isnan(by_month))]!r} and "
-            f"{labels[np.argmax(np.isfinite(by_month) & np.isnan(by_day))]!r}. {fix}"
+            f"{labels[np.argmax(np.isfinite(by_month) & np.isnan(by_day))]!r}.",
+            "dayfirst",
         )
     if (differs := np.abs(by_day - by_month) > 0).any():
-        raise ValueError(
+        raise AmbiguousColumnError(
             f"Every date in column {name!r}, such as {labels[differs.argmax()]!r}, "
-            f"reads both day-first and month-first. {fix}"
+            "reads both day-first and month-first.",
+            "dayfirst",
         )
     return ISO
 
@@ -84,7 +86,7 @@ def few_unread(days: np.ndarray) -> bool:
 
 def dates_from_text(labels: list[str], form: str) -> np.ndarray:
     """Read dates in the column's own format or in a plain one; else NaN."""
-    days = [_respell(label) for label in labels]
+    days = [_standard_form(label) for label in labels]
     dates = _parse(days, ISO)
     if form != ISO:
         return np.fmax(dates, _parse(days, form))
@@ -127,7 +129,7 @@ def _days_of_years(years: np.ndarray) -> np.ndarray:
     return start + np.maximum(months - whole, 0) * (end - start)
 
 
-def _respell(label: str) -> str:
+def _standard_form(label: str) -> str:
     """Return year-month-day, or a/b/year where the order is open, or nothing."""
     if len(label) > _LONGEST:
         return ""

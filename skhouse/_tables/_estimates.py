@@ -1,6 +1,5 @@
 """Check that prices and estimates are positive and belong together."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -37,11 +36,7 @@ def positive_prices(y: Any, name: str) -> np.ndarray:
         raise TypeError(f"{name} must have one entry per sale, but is None.")
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = np.asarray(y)[:, 0]
-    try:
-        prices = check_prices(y, len(y))
-    except ValueError as error:
-        cause = re.sub(r"\by\b", name, str(error)).removesuffix(" before fitting.")
-        raise ValueError(f"{cause.removesuffix('.')}.") from None
+    prices = check_prices(y, len(y), name=name)
     if (bad := np.flatnonzero(prices <= 0)).size:
         raise ValueError(
             f"{name} must be positive, but {bad.size} of {prices.size} are zero or "

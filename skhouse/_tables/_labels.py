@@ -6,7 +6,7 @@ A column's labels are joined into lines, so that each rule is one pass over one 
 import re
 import unicodedata
 
-from skhouse._tables._spellings import NOTHING
+from skhouse._tables._spellings import MISSING_WORDS
 
 _PUNCTUATION = str.maketrans("\u2212\u2013\u2014\u2019٬٫٠١٢٣٤٥٦٧٨٩", "---',.0123456789")  # noqa: RUF001
 _OTHER_SPACE = re.compile(r"[^\S \n]")
@@ -82,4 +82,4 @@ def _fold(lines: str) -> str:
 
 def _gaps(lines: str) -> set[str]:
     """Return the folded labels that say nothing, any dashes in `lines` among them."""
-    return NOTHING.union(_DASH_ALONE.findall(lines))
+    return MISSING_WORDS.union(_DASH_ALONE.findall(lines))

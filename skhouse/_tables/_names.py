@@ -38,46 +38,48 @@ _LATITUDE = {"lat", "latitude", "lattitude"}
 _LONGITUDE = {"lon", "long", "lng", "longitude", "longtitude"}
 
 
-def words(name: str) -> set[str]:
+def name_words(name: str) -> set[str]:
     """Split ``SaleDate``, ``sale_date`` and ``SALE DATE`` alike."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return set(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def names_a_code(name: str) -> bool:
-    said = words(name)
-    return bool(said & _CODE) and not said & _MEASURE
+    words = name_words(name)
+    return bool(words & _CODE) and not words & _MEASURE
 
 
 def names_money(name: str) -> bool:
-    return bool(words(name) & _MONEY) and not names_a_label(name)
+    return bool(name_words(name) & _MONEY) and not names_a_label(name)
 
 
 def names_a_label(name: str) -> bool:
-    said = words(name)
-    return bool(said & _LABEL) and not said & _MEASURE
+    words = name_words(name)
+    return bool(words & _LABEL) and not words & _MEASURE
 
 
 def names_a_year(name: str) -> bool:
     if re.search("renov|remod|reform", name, re.I):  # There, 0 says "never".
         return False
-    return bool(words(name) & _YEAR) and not names_money(name)
+    return bool(name_words(name) & _YEAR) and not names_money(name)
 
 
 def names_a_date(name: str) -> bool:
-    is_date = any(word in _DATE or word.endswith(_DATE_ENDINGS) for word in words(name))
+    is_date = any(
+        word in _DATE or word.endswith(_DATE_ENDINGS) for word in name_words(name)
+    )
     return is_date and not names_money(name)
 
 
 def names_a_sale(name: str) -> bool:
     """Return whether a column of dates with this name would be those of sales."""
-    said = words(name)
-    is_other = said & _ON_OFFER or names_money(name) or names_a_label(name)
-    return bool(said & _SALE) and not is_other
+    words = name_words(name)
+    is_other = words & _ON_OFFER or names_money(name) or names_a_label(name)
+    return bool(words & _SALE) and not is_other
 
 
 def names_a_coordinate(name: str) -> bool:
-    return bool(words(name) & (_LATITUDE | _LONGITUDE))
+    return bool(name_words(name) & (_LATITUDE | _LONGITUDE))
 
 
 def choose_sale_date(date: str | int | None, kinds: dict[str, str]) -> str | None:
@@ -90,8 +92,8 @@ def choose_sale_date(date: str | int | None, kinds: dict[str, str]) -> str | Non
         return dates[0] if dates else None
     of_sale = [name for name in dates if names_a_sale(name)]
     chosen = (
-        [name for name in of_sale if "last" not in words(name)]
-        or [name for name in dates if words(name) == {"date"}]
+        [name for name in of_sale if "last" not in name_words(name)]
+        or [name for name in dates if name_words(name) == {"date"}]
         or of_sale
     )
     if len(chosen) != 1:
@@ -104,8 +106,8 @@ def choose_sale_date(date: str | int | None, kinds: dict[str, str]) -> str | Non
 
 def _is_other(name: str) -> bool:
     """Return whether a date is plainly not this sale's, nor its listing's."""
-    said = words(name)
-    return bool(said & _OTHER_EVENT or (said & _EARLIER and names_a_sale(name)))
+    words = name_words(name)
+    return bool(words & _OTHER_EVENT or (words & _EARLIER and names_a_sale(name)))
 
 
 def choose_coordinates(
@@ -129,11 +131,11 @@ def coordinate_names(names: list[str]) -> tuple[str, str] | None:
     pairs = [
         (latitude, longitude)
         for latitude in names
-        if words(latitude) & _LATITUDE
+        if name_words(latitude) & _LATITUDE
         for longitude in names
-        if words(longitude) & _LONGITUDE
-        and words(longitude) - _LONGITUDE == words(latitude) - _LATITUDE
+        if name_words(longitude) & _LONGITUDE
+        and name_words(longitude) - _LONGITUDE == name_words(latitude) - _LATITUDE
     ]
     if len(pairs) > 1:  # The home's own pair beside, say, its nearest station's.
-        pairs = [pair for pair in pairs if words(pair[0]) <= _LATITUDE]
+        pairs = [pair for pair in pairs if name_words(pair[0]) <= _LATITUDE]
     return pairs[0] if len(pairs) == 1 else None

@@ -7,15 +7,19 @@ from typing import TypedDict
 import numpy as np
 
 from skhouse._tables._amounts import LONGEST, Amount, is_money, parse_amount
+from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._labels import folded, label_sample
 from skhouse._tables._names import names_a_coordinate, names_a_label, names_money
-from skhouse._tables._spellings import ANSWERS, UNITS
+from skhouse._tables._spellings import UNITS, YES_NO_WORDS
 from skhouse._tables._words import starts_with_price
 
 UNDECIDED = "?"
 
-_MANY = 100
-_DRESS = re.compile(r"(\D{0,9}?)[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")
+_MANY = 100  # Distinct labels, past which a sample and one pattern do most of the work.
+# A cell that fits one decimal mark alone has one vote. It takes 17 hints to outweigh
+# it.
+_HINT_VOTE = 0.06
+_AFFIXES = re.compile(r"(\D{0,9}?)[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")
 _NUMBER = r"-?[0-9]{1,25}+(?:\.[0-9]{1,25}+)?+"
 _ALL_PLAIN = re.compile(rf"(?:{_NUMBER}\n)*+")
 _PLAIN = re.compile(
@@ -34,7 +38,7 @@ class NumberFormat(TypedDict):
     """How one column writes its numbers."""
 
     decimal: str | None  # None where no cell has a mark; UNDECIDED where all fit both.
-    leaning: str | None  # The mark to take if the other columns show none either.
+    fallback_decimal: str | None  # The mark to take if no other column shows one.
     example: str  # A cell that fits both, until that is settled.
     unit: str
     multiplies: bool  # Whether the M of 2M means million.
@@ -42,7 +46,7 @@ class NumberFormat(TypedDict):
 
 def plain_format(decimal: str | None = None) -> NumberFormat:
     return NumberFormat(
-        decimal=decimal, leaning=None, example="", unit="", multiplies=False
+        decimal=decimal, fallback_decimal=None, example="", unit="", multiplies=False
     )
 
 
@@ -66,34 +70,38 @@ def leading_numbers(labels: list[str]) -> np.ndarray:
     return np.array([float(match[0]) if match else np.nan for match in matches])
 
 
-def answers(labels: list[str], words: dict[str, float] = ANSWERS) -> np.ndarray:
+def yes_or_no(labels: list[str], words: dict[str, float] = YES_NO_WORDS) -> np.ndarray:
     """Return 1 for yes, 0 for no and NaN for anything else."""
     keys = folded([label[:LONGEST] for label in labels])
     return np.array([words.get(key, np.nan) for key in keys], dtype=float)
 
 
 def number_format(
-    name: str, labels: list[str], weight: np.ndarray, decimal: str | None, sure: bool
+    name: str,
+    labels: list[str],
+    weight: np.ndarray,
+    decimal: str | None,
+    is_declared: bool,
 ) -> NumberFormat | None:
     """Return how distinct `labels` write numbers; None if they are no numbers.
 
-    `weight` is that of each label's rows. With `sure`, the column is known to hold
-    numbers. `decimal` settles what the column's own cells leave open.
+    `weight` is that of each label's rows. With `is_declared`, the user has words that
+    they are numbers. `decimal` settles what the column's own cells leave open.
     """
     if _are_plain(labels):
         marked = [label for label in labels if "." in label]
         if not marked:
             return plain_format(decimal)
-        doubtful = len(_MAYBE_THOUSANDS.findall("\n".join(marked)))
-        if doubtful < 0.94 * len(marked):
+        n_ambiguous = len(_MAYBE_THOUSANDS.findall("\n".join(marked)))
+        if n_ambiguous < 0.94 * len(marked):
             return plain_format(".")
-    if not sure and _few_are_amounts(name, labels):
+    if not is_declared and _few_are_amounts(name, labels):
         return None
     if len(labels) > _MANY:  # Where all are written alike, a sample speaks for them.
         ordered = sorted(labels)
         sample = ordered[:: 2 + len(labels) // _MANY]
-        alike = number_format(name, sample, np.ones(len(sample)), decimal, sure)
-        if alike and np.isfinite(_read_alike(ordered, alike)).mean() >= 0.98:
+        alike = number_format(name, sample, np.ones(len(sample)), decimal, is_declared)
+        if alike and np.isfinite(_read_common_pattern(ordered, alike)).mean() >= 0.98:
             return alike
     amounts = list(map(parse_amount, labels))
     found = [amount for amount in amounts if amount]
@@ -101,9 +109,13 @@ def number_format(
     form["multiplies"] = _multiplies(name, found)
     form["unit"] = _usual_unit(amounts, weight, form["multiplies"])
     read = np.array([_factor(amount, form) > 0 for amount in amounts], dtype=bool)
-    if not sure and form["unit"].endswith("~") and _name_types(name, labels):
+    if (
+        not is_declared
+        and form["unit"].endswith("~")
+        and _are_type_labels(name, labels)
+    ):
         return None
-    if not sure and not _mostly_numbers(labels, weight, read, form):
+    if not is_declared and not _mostly_numbers(labels, weight, read, form):
         return None
     pairs = [(s, a) for s, a, ok in zip(labels, amounts, read, strict=True) if a and ok]
     _learn_decimal(form, name, pairs, decimal)
@@ -117,33 +129,33 @@ def settle_decimals(forms: list[NumberFormat], shown: str | None = None) -> None
     for form in forms:
         if form["decimal"] is None:
             form["decimal"] = mark
-        elif form["decimal"] == UNDECIDED and (mark or form["leaning"]):
-            form["decimal"], form["example"] = mark or form["leaning"], ""
+        elif form["decimal"] == UNDECIDED and (mark or form["fallback_decimal"]):
+            form["decimal"], form["example"] = mark or form["fallback_decimal"], ""
 
 
 def numbers_from_text(name: str, labels: list[str], form: NumberFormat) -> np.ndarray:
     """Return each label's value in the column's unit, NaN where it has none."""
     if form["decimal"] == UNDECIDED:
-        raise ValueError(
+        raise AmbiguousColumnError(
             f"Column {name!r} is ambiguous: in cells such as {form['example']!r}, the "
-            "mark may group thousands or start the decimals. Give the decimal mark "
-            'with TableEncoder(decimal=".") or ",".'
+            "mark may group thousands or start the decimals.",
+            "decimal",
         )
     if form["decimal"] != "," and _are_plain(labels):
         return np.array(labels, dtype=float)
-    values = _read_alike(labels, form)
+    values = _read_common_pattern(labels, form)
     rest = np.flatnonzero(np.isnan(values))
     values[rest] = [_value(labels[i], form) for i in rest.tolist()]
     return values
 
 
-def _read_alike(labels: list[str], form: NumberFormat) -> np.ndarray:
-    """Quickly read the plain amounts that are dressed as the middle label is."""
+def _read_common_pattern(labels: list[str], form: NumberFormat) -> np.ndarray:
+    """Quickly read the amounts that share the middle label's prefix and suffix."""
     values, mark = np.full(len(labels), np.nan), form["decimal"]
-    dress = len(labels) > _MANY and _DRESS.fullmatch(labels[len(labels) // 2])
-    if not dress or mark not in (".", ","):
+    affixes = len(labels) > _MANY and _AFFIXES.fullmatch(labels[len(labels) // 2])
+    if not affixes or mark not in (".", ","):
         return values
-    before, after = dress.groups()
+    before, after = affixes.groups()
     if "°" in after or _value(f"{before}7{after}", form) != 7:
         return values
     groups = ("," if mark == "." else ".") + "' \u00a0\u202f"
@@ -172,7 +184,7 @@ def _few_are_amounts(name: str, labels: list[str]) -> bool:
     return len(others) > 0.6 * len(sample) or codes > 0.2 * len(sample)
 
 
-def _name_types(name: str, labels: list[str]) -> bool:
+def _are_type_labels(name: str, labels: list[str]) -> bool:
     """Return whether the word after each number is a label's, and not a unit."""
     # A few rows may show only 1Story and 2Story, and not the SLvl that gives them away.
     are_types = len(labels) < 3 and all(map(_TYPE.fullmatch, labels))
@@ -285,9 +297,8 @@ def _learn_decimal(
     own = None
     for _, amount in both:
         own, other = _marks(amount)
-        # A hint counts for little, but many outweigh one mistyped cell.
         if likely := _likely_decimal(amount) or (other if grouped else None):
-            votes[likely] += 0.06
+            votes[likely] += _HINT_VOTE
     if any(votes.values()):
         form["decimal"] = max(votes, key=votes.__getitem__)
     elif both and names_a_coordinate(name):
@@ -296,7 +307,7 @@ def _learn_decimal(
         form["decimal"], form["example"] = UNDECIDED, min(both)[0]
         # Whoever writes 2 for 2.000 writes 1.25 for 1.250.
         if any(unmarked) and (np.round(small * 1000) % 10).all():
-            form["leaning"] = own
+            form["fallback_decimal"] = own
 
 
 def _shows_thousands(name: str, marked: np.ndarray, unmarked: np.ndarray) -> bool:

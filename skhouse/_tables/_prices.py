@@ -20,13 +20,20 @@ _NO_PRICE = [-1, *(1 - 10**digits for digits in range(1, 10))]  # -9, -99 and so
 
 
 def check_prices(
-    y: Any, n_rows: int, decimal: str | None = None, allow_missing: bool = False
+    y: Any,
+    n_rows: int,
+    decimal: str | None = None,
+    *,
+    allow_missing: bool = False,
+    name: str = "y",
 ) -> np.ndarray:
     """Return the target, numbers or amounts in text, as n_rows finite floats."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     cells = y.to_numpy() if is_frame(y) or nw.dependencies.is_into_series(y) else y
     if type(cells) is not np.ndarray or cells.ndim != 1:
+        if (shape := getattr(cells, "shape", ()))[1:] not in ((), (1,)):
+            raise ValueError(f"{name} should be a 1d array, but has shape {shape}.")
         cells = column_or_1d(cells, warn=True)  # Slower than most error measures.
     if len(cells) != n_rows:
         raise ValueError(
@@ -34,19 +41,21 @@ def check_prices(
             f"{n_rows} rows but {len(cells)} prices."
         )
     if cells.dtype.kind in "mM":
-        raise ValueError("y must hold prices, but it holds dates or durations.")
-    prices = read_prices(one_column(cells), decimal, allow_missing)
+        raise ValueError(f"{name} must hold prices, but it holds dates or durations.")
+    prices = read_prices(one_column(cells), decimal, allow_missing, name)
     faults = [(np.isnan, "missing (NaN)"), (np.isinf, "infinite")]
     for is_bad, cause in faults[allow_missing:]:
         if (bad := np.flatnonzero(is_bad(prices))).size:
             raise ValueError(
-                f"The price y is {cause} in {bad.size} of {n_rows} rows (first at "
-                f"position {bad[0]}). Drop those rows before fitting."
+                f"The price {name} is {cause} in {bad.size} of {n_rows} rows (first at "
+                f"position {bad[0]}). Drop those rows."
             )
     return prices
 
 
-def read_prices(cells: Cells, decimal: str | None, lenient: bool) -> np.ndarray:
+def read_prices(
+    cells: Cells, decimal: str | None, lenient: bool, name: str = "y"
+) -> np.ndarray:
     """Return a target's floats, NaN for a gap and, if `lenient`, for words."""
     if cells.codes is None:
         return cells.values.astype(float)
@@ -54,18 +63,18 @@ def read_prices(cells: Cells, decimal: str | None, lenient: bool) -> np.ndarray:
     settle_decimals([form])
     if form["decimal"] == UNDECIDED:
         raise ValueError(
-            f"y is ambiguous: in prices such as {form['example']!r}, the mark may "
+            f"{name} is ambiguous: in prices such as {form['example']!r}, the mark may "
             "group thousands or start the decimals. Pass numbers, as read_sales gives "
             'them with decimal="." or decimal=",".'
         )
     if lenient:
         return read_labels(
-            ColumnSchema(name="y", kind="number", number_format=form), cells
+            ColumnSchema(name=name, kind="number", number_format=form), cells
         )
-    prices = numbers_from_text("y", cells.values, form)
+    prices = numbers_from_text(name, cells.values, form)
     if unread := unread_labels(cells, prices):
         raise ValueError(
-            f"y must hold prices as numbers or as amounts in one currency, but "
+            f"{name} must hold prices as numbers or as amounts in one currency, but "
             f"{count_cells(cells, unread)}, are neither. Correct or drop those rows."
         )
     return cells.per_row(prices)

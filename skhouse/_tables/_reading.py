@@ -1,4 +1,4 @@
-"""Read any table in the way that was learned from the training table."""
+"""Read a column as floats, by the schema that was inferred from the training table."""
 
 import itertools
 import warnings
@@ -11,13 +11,13 @@ from skhouse._tables._dates import dates_from_numbers, dates_from_text
 from skhouse._tables._labels import are_stated, level_keys
 from skhouse._tables._numbers import (
     NumberFormat,
-    answers,
     is_zero_padded,
     numbers_from_text,
     plain_format,
     plain_numbers,
+    yes_or_no,
 )
-from skhouse._tables._spellings import ANSWERS, PLAIN_ANSWERS
+from skhouse._tables._spellings import ENGLISH_YES_NO_WORDS, YES_NO_WORDS
 
 # A category's cell is read as its level's number from 2 up, or as one of these.
 UNKNOWN_LEVEL = 0
@@ -38,7 +38,6 @@ class ColumnSchema(TypedDict, total=False):
     levels: dict[str, int]  # By folded label.
     spellings: dict[str, str]  # How to show a folded label, where there are few.
     numbered: bool  # Its labels start with a number, which becomes a column too.
-    words: Any
 
 
 def read_numbers(X: Any, names: list[str], allow_missing: bool) -> np.ndarray:
@@ -61,17 +60,17 @@ def read_numbers(X: Any, names: list[str], allow_missing: bool) -> np.ndarray:
     return values
 
 
-def read_column(reading: ColumnSchema, cells: Cells) -> np.ndarray:
+def read_column(schema: ColumnSchema, cells: Cells) -> np.ndarray:
     """Return the floats in a column that is no category; dates in days since 1970."""
-    name, kind = reading["name"], reading["kind"]
+    name, kind = schema["name"], schema["kind"]
     if kind == "ignored":
         return np.zeros(len(cells.values if cells.codes is None else cells.codes))
     if cells.codes is None and (kind == "date") == (cells.storage == "date"):
         values = cells.values.astype(float, copy=False)
     else:
-        values = read_labels(reading, as_labels(cells))
+        values = read_labels(schema, as_labels(cells))
     refuse_infinity(name, values)
-    if reading.get("zero_is_missing"):
+    if schema.get("zero_is_missing"):
         return np.where(values == 0, np.nan, values)
     return np.floor(values) if kind == "date" else values
 
@@ -84,8 +83,8 @@ def refuse_infinity(name: str, values: np.ndarray) -> None:
         )
 
 
-def read_levels(reading: ColumnSchema, labels: Cells, were_numbers: bool) -> np.ndarray:
-    levels = reading["levels"]
+def read_levels(schema: ColumnSchema, labels: Cells, were_numbers: bool) -> np.ndarray:
+    levels = schema["levels"]
     if were_numbers and not all(label in levels for label in labels.values):
         # Read as integers, codes such as "020" lose their zeros.
         padded = filter(is_zero_padded, levels)
@@ -99,21 +98,21 @@ def read_levels(reading: ColumnSchema, labels: Cells, were_numbers: bool) -> np.
     return np.array([*found, MISSING_LEVEL])[labels.codes]
 
 
-def read_labels(reading: ColumnSchema, cells: Cells) -> np.ndarray:
+def read_labels(schema: ColumnSchema, cells: Cells) -> np.ndarray:
     """Return the numbers or days that labels spell, and warn of any other label."""
-    name, labels, kind = reading["name"], cells.values, reading["kind"]
+    name, labels, kind = schema["name"], cells.values, schema["kind"]
     if kind == "date":
-        values = dates_from_text(labels, reading["date_format"])
+        values = dates_from_text(labels, schema["date_format"])
     else:
-        form = reading.get("number_format") or plain_format()
+        form = schema.get("number_format") or plain_format()
         values = numbers_from_text(name, labels, form)
     if (left := np.flatnonzero(np.isnan(values))).size:
         rest = [labels[i] for i in left]
         if kind == "date":
             values[left] = dates_from_numbers(plain_numbers(rest))
         else:
-            values[left] = answers(
-                rest, ANSWERS if kind == "boolean" else PLAIN_ANSWERS
+            values[left] = yes_or_no(
+                rest, YES_NO_WORDS if kind == "boolean" else ENGLISH_YES_NO_WORDS
             )
     if unread := unread_labels(cells, values):
         problem = (

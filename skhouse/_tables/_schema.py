@@ -1,4 +1,4 @@
-"""Decide once, from a training table, how each column is read."""
+"""Infer a table's schema: decide once, in training, how each column is read."""
 
 import itertools
 import re
@@ -41,13 +41,13 @@ def infer_schema(
         if kind not in KINDS:
             raise ValueError(f"kinds[{column!r}] is {kind!r}; choose from {KINDS}.")
         given[column_position(column, names, "kinds")] = kind
-    readings = [
+    schemas = [
         infer_column(name, cells, kind, dayfirst, decimal, weight, with_levels)
         for name, cells, kind in zip(names, columns, given, strict=True)
     ]
-    forms = [r["number_format"] for r in readings if "number_format" in r]
+    forms = [r["number_format"] for r in schemas if "number_format" in r]
     settle_decimals(forms, shown_decimal)
-    return readings
+    return schemas
 
 
 def infer_column(
@@ -61,34 +61,34 @@ def infer_column(
 ) -> ColumnSchema:
     """Return how to read a column; its kind is inferred unless given."""
     if cells.codes is None:
-        reading = ColumnSchema(name=name, kind=kind or kind_of_values(name, cells))
-        if reading["kind"] == "date":
-            reading["date_format"] = ISO
-        if reading["kind"] == "number" and decimal:
-            reading["number_format"] = plain_format(decimal)
+        schema = ColumnSchema(name=name, kind=kind or kind_of_values(name, cells))
+        if schema["kind"] == "date":
+            schema["date_format"] = ISO
+        if schema["kind"] == "number" and decimal:
+            schema["number_format"] = plain_format(decimal)
     else:
-        reading = _infer_from_labels(name, cells, kind, dayfirst, decimal, weight)
-    if reading["kind"] == "number" and names_a_year(name):
-        reading["zero_is_missing"] = are_years(cells)
-    if reading["kind"] == "category" and with_levels:
+        schema = _infer_from_labels(name, cells, kind, dayfirst, decimal, weight)
+    if schema["kind"] == "number" and names_a_year(name):
+        schema["zero_is_missing"] = are_years(cells)
+    if schema["kind"] == "category" and with_levels:
         labels = sorted(as_labels(cells).values, reverse=True)
         spellings = dict(zip(level_keys(labels), labels, strict=True))
         spellings.pop("", None)
-        reading["levels"] = _number_levels(sorted(spellings))
-        reading["numbered"] = is_numbered(name, list(spellings.values()))
-        reading["spellings"] = spellings if len(spellings) <= _MOST_NAMED_LEVELS else {}
-    return reading
+        schema["levels"] = _number_levels(sorted(spellings))
+        schema["numbered"] = is_numbered(name, list(spellings.values()))
+        schema["spellings"] = spellings if len(spellings) <= _MOST_NAMED_LEVELS else {}
+    return schema
 
 
-def forget_rare_levels(
-    readings: list[ColumnSchema], values: np.ndarray, copies: np.ndarray
+def drop_rare_levels(
+    schemas: list[ColumnSchema], values: np.ndarray, copies: np.ndarray
 ) -> None:
-    """Treat a level that only one sale has as unknown, in `readings` and `values`.
+    """Treat a level that only one sale has as unknown, in `schemas` and `values`.
 
     It can teach nothing, and a column of addresses stays out of the saved model.
     """
-    for reading, column in zip(readings, values.T, strict=False):
-        if reading["kind"] != "category":
+    for schema, column in zip(schemas, values.T, strict=False):
+        if schema["kind"] != "category":
             continue
         codes = column.astype(np.intp)
         kept = np.bincount(codes, np.maximum(copies, 1), FIRST_LEVEL) >= 2
@@ -96,12 +96,12 @@ def forget_rare_levels(
         if not kept.all():
             renumbered = np.where(kept, np.cumsum(kept) - 1, UNKNOWN_LEVEL)
             column[:] = renumbered[codes]
-            levels = itertools.compress(reading["levels"], kept[FIRST_LEVEL:])
-            reading["levels"] = _number_levels(levels)
-            reading["spellings"] = {
+            levels = itertools.compress(schema["levels"], kept[FIRST_LEVEL:])
+            schema["levels"] = _number_levels(levels)
+            schema["spellings"] = {
                 key: label
-                for key, label in reading["spellings"].items()
-                if key in reading["levels"]
+                for key, label in schema["spellings"].items()
+                if key in schema["levels"]
             }
 
 

@@ -7,13 +7,25 @@ def _meanings(spellings: dict) -> dict:
     return {word: key for key, words in spellings.items() for word in words.split()}
 
 
-NOTHING = {"", "?", "na", "n/a", "n.a", "#n/a", "#na", "<na>", "nan", "nat", "null"}
-NOTHING |= {"none", "nil", "missing", "unknown", "notavailable", "notapplicable"}
-NOTHING |= {"n/d", "n.d", "k.a", "s/d", "\\n", "(blank)", "tbd", "tba"}
-NOTHING |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
+MISSING_WORDS = {
+    "",
+    "?",
+    "na",
+    "n/a",
+    "n.a",
+    "#n/a",
+    "#na",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+}
+MISSING_WORDS |= {"none", "nil", "missing", "unknown", "notavailable", "notapplicable"}
+MISSING_WORDS |= {"n/d", "n.d", "k.a", "s/d", "\\n", "(blank)", "tbd", "tba"}
+MISSING_WORDS |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
 
-PLAIN_ANSWERS = _meanings({1.0: "true yes y", 0.0: "false no n"})
-ANSWERS = PLAIN_ANSWERS | _meanings(
+ENGLISH_YES_NO_WORDS = _meanings({1.0: "true yes y", 0.0: "false no n"})
+YES_NO_WORDS = ENGLISH_YES_NO_WORDS | _meanings(
     {
         1.0: "t on ja oui si sí sì sim tak kyllä ya ada evet var ano да wahr vrai "
         "verdadero 是 有",

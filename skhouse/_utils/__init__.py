@@ -5,15 +5,19 @@ from skhouse._utils._compat import (
     HasMethods,
     Interval,
     StrOptions,
+    boosted_tree_arrays,
     check_feature_names_in,
     check_method_params,
     check_sample_weight,
     safe_indexing,
+    svr_arrays,
+    svr_from_arrays,
     validate_params,
 )
 from skhouse._utils._device import Backend, backend_for, resolve_device
 from skhouse._utils._docstrings import document
 from skhouse._utils._fitting import fit_method
+from skhouse._utils._pandas import text_array
 from skhouse._utils._parameters import (
     AUTO,
     COUNT,
@@ -21,9 +25,11 @@ from skhouse._utils._parameters import (
     FRACTION,
     NOT_NEGATIVE,
     POSITIVE,
+    given_or,
     layer_sizes,
 )
 from skhouse._utils._progress import Progress
+from skhouse._utils._saving import SavedFormatMixin, record
 from skhouse._utils._threads import threads_for
 
 __all__ = [
@@ -38,16 +44,23 @@ __all__ = [
     "HasMethods",
     "Interval",
     "Progress",
+    "SavedFormatMixin",
     "StrOptions",
     "backend_for",
+    "boosted_tree_arrays",
     "check_feature_names_in",
     "check_method_params",
     "check_sample_weight",
     "document",
     "fit_method",
+    "given_or",
     "layer_sizes",
+    "record",
     "resolve_device",
     "safe_indexing",
+    "svr_arrays",
+    "svr_from_arrays",
+    "text_array",
     "threads_for",
     "validate_params",
 ]

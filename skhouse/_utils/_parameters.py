@@ -23,3 +23,8 @@ def layer_sizes(name: str, given: Any) -> list[int]:
             f"{name} must hold one or more positive whole numbers; got {given!r}."
         )
     return [int(size) for size in sizes]
+
+
+def given_or(value: Any, automatic: Any) -> Any:
+    """Return a parameter's value or, if that is "auto", the automatic one."""
+    return automatic if value == "auto" else value

@@ -1,59 +1,108 @@
-"""The market outside the training period: how far it may stray, and where it went."""
+"""The market outside the training period: how far it may stray, and where it went.
+
+The level's departure from the continued trend is a random walk with an unknown drift.
+After m months its variance is ``_MONTHLY_STEP**2 * m + _GROWTH_ERROR**2 * m**2``. New
+sales update it by Gaussian process regression.
+"""
 
 import numpy as np
 
-from skhouse._core import DAYS_PER_MONTH, Trend, market_level, recent_growth
+from skhouse._core import (
+    DAYS_PER_MONTH,
+    Homes,
+    TargetScale,
+    Trend,
+    level_when_sold,
+    market_level,
+    recent_growth,
+    training_period,
+)
 
 # No held-out sale can show these. In log price: a random step each month, and a
 # lasting error in the monthly growth.
-_STEP = 0.008
+_MONTHLY_STEP = 0.008
 _GROWTH_ERROR = 0.003
-_LEAST_SALES = 10  # Fewer may be slips of the date, and say little of a market.
+_MIN_SALES = 10  # Fewer may be slips of the date, and say little of a market.
+_MAX_STD = 0.5
+_PRIOR_WIDENING = 2  # For new sales, so that even a crash is followed.
 
 
-def market_deviation(months: np.ndarray) -> np.ndarray:
-    """Return how far the level may be from its trend: 4.5% after a year."""
-    return np.minimum(np.hypot(_STEP * np.sqrt(months), _GROWTH_ERROR * months), 0.5)
+class Market:
+    """A target scale's view of dates. Without a trend, every date is the same."""
+
+    def __init__(self, target_scale: TargetScale) -> None:
+        self._trend, self._in_logs = target_scale.trend, target_scale.in_logs
+        self._period = (
+            (0.0, 0.0) if self._trend is None else training_period(self._trend)
+        )
+        self.last_day = self._period[1]
+
+    def sale_days(self, homes: Homes) -> np.ndarray:
+        """Return the homes' dates, NaN where there is none."""
+        if self._trend is None or homes.days is None:
+            return np.full(len(homes.values), np.nan)
+        return homes.days.copy()
+
+    def valuation_days(self, homes: Homes) -> np.ndarray:
+        """Return the dates on which to value homes: without one, the last known."""
+        return np.nan_to_num(self.sale_days(homes), nan=self.last_day)
+
+    def level(self, days: np.ndarray) -> np.ndarray:
+        """Return the market's level; for an undated sale, its mean of 0."""
+        if self._trend is None:
+            return np.zeros(days.shape)
+        return level_when_sold(self._trend, days)
+
+    def months_outside(self, days: np.ndarray) -> np.ndarray:
+        return _months_outside(days, self._period)
+
+    def level_std(self, days: np.ndarray, prices: np.ndarray) -> np.ndarray:
+        """Return how far the level may be from its trend: 4.5% after a year."""
+        months = np.abs(self.months_outside(days))
+        std = np.hypot(_MONTHLY_STEP * np.sqrt(months), _GROWTH_ERROR * months)
+        return np.minimum(std, _MAX_STD) * (1 if self._in_logs else np.abs(prices))
 
 
-def months_outside(days: np.ndarray, known: tuple[float, float]) -> np.ndarray:
+def _months_outside(days: np.ndarray, known: tuple[float, float]) -> np.ndarray:
     """Return the months since the last `known` day or, negative, before the first."""
     return (days - np.clip(days, *known)) / DAYS_PER_MONTH
 
 
-def moved_trend(
+def updated_trend(
     trend: Trend,
     days: np.ndarray,
-    surprise: np.ndarray,
-    certainty: np.ndarray,
+    residual: np.ndarray,
+    precision: np.ndarray,
     unit: float,
 ) -> Trend:
     """Extend `trend` over the new sales that lie outside it, and bend it to them.
 
-    Each sale's `surprise` is its miss under `trend`, and `certainty` is one over the
+    Each sale's `residual` is its error under `trend`, and `precision` is one over the
     variance of that. `unit` is a change of 100% on their scale.
     """
-    known = trend["first_day"], trend["last_day"]
-    new = (certainty > 0) & ((days < known[0]) | (days > known[1]))
+    known = training_period(trend)
+    new = (precision > 0) & ((days < known[0]) | (days > known[1]))
     ordered = np.sort(days[new])
-    if len(ordered) < _LEAST_SALES:
+    if len(ordered) < _MIN_SALES:
         return trend
-    first_day = min(known[0], ordered[_LEAST_SALES - 1])
-    last_day = max(known[1], ordered[-_LEAST_SALES])
+    first_day = min(known[0], ordered[_MIN_SALES - 1])
+    last_day = max(known[1], ordered[-_MIN_SALES])
 
-    # Group by month, and place each group at its sales' mean date.
-    months, certainty = months_outside(days[new], known), certainty[new].astype(float)
+    # SiteBatch by month, and place each group at its sales' mean date.
+    months, precision = _months_outside(days[new], known), precision[new].astype(float)
     group = np.unique(np.ceil(months) - (months < 0), return_inverse=True)[1]
-    mass = np.bincount(group, certainty)
-    when = np.bincount(group, certainty * months) / mass
-    means = np.bincount(group, certainty * surprise[new]) / mass
-    pull = np.linalg.solve(unit**2 * _covariance(when, when) + np.diag(1 / mass), means)
+    group_precision = np.bincount(group, precision)
+    when = np.bincount(group, precision * months) / group_precision
+    means = np.bincount(group, precision * residual[new]) / group_precision
+    dual_weights = np.linalg.solve(
+        unit**2 * _covariance(when, when) + np.diag(1 / group_precision), means
+    )
 
     n_months = int(np.rint((last_day - first_day) / DAYS_PER_MONTH))
     grid = last_day - DAYS_PER_MONTH * np.arange(n_months, -1, -1)
     levels = (
         market_level(trend, grid)
-        + unit**2 * _covariance(months_outside(grid, known), when) @ pull
+        + unit**2 * _covariance(_months_outside(grid, known), when) @ dual_weights
     )
     growth = recent_growth(levels) if last_day > known[1] else trend["growth"]
     return Trend(
@@ -65,10 +114,8 @@ def moved_trend(
 
 
 def _covariance(months: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Straying before the training period has nothing to do with straying after it.
-
-    The prior is twice as wide as `market_deviation`, so that a crash is followed.
-    """
+    """Straying before the training period has nothing to do with straying after it."""
     product = np.outer(months, others)
     shared = np.minimum.outer(np.abs(months), np.abs(others))
-    return 4 * (product > 0) * (_STEP**2 * shared + _GROWTH_ERROR**2 * product)
+    variance = _MONTHLY_STEP**2 * shared + _GROWTH_ERROR**2 * product
+    return _PRIOR_WIDENING**2 * (product > 0) * variance

@@ -1,27 +1,39 @@
 """Find the sales nearest to a home in place, time and kind."""
 
 from collections.abc import Callable
-from typing import TypedDict
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from skhouse._utils import record
 from skhouse.comparables._network import EMBEDDING
 
-_DISTANCE_PER_YEAR = 0.15
-_N_AXES = 3
+_DISTANCE_PER_YEAR = 0.15  # In the projection's unit.
+_N_AXES = 3  # Of the embedding. A k-d tree slows down with each dimension.
 _BLOCK_CELLS = 2**21
 
+# Takes some homes' rows and, for each, its candidate sales. Marks the allowed ones.
+SaleFilter = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-class Sites(TypedDict):
+
+@record
+class Sites:
     """What the kernel needs to know of some homes, one per row."""
 
-    description: np.ndarray
+    description: np.ndarray  # The network's outputs.
     point: np.ndarray
-    blur: np.ndarray
+    location_radius: np.ndarray  # How far from its point a home may be; 0 if known.
     year: np.ndarray
     matched: np.ndarray
     weight: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Sites":
+        return Sites(**{name: part[rows] for name, part in vars(self).items()})
+
+    def search_space(self, axes: np.ndarray) -> np.ndarray:
+        """Return the points among which to look for neighbours."""
+        kind = self.description[:, EMBEDDING] @ axes
+        return np.column_stack([self.point, _DISTANCE_PER_YEAR * self.year, kind])
 
 
 def embedding_axes(description: np.ndarray, log_rates: np.ndarray) -> np.ndarray:
@@ -30,11 +42,6 @@ def embedding_axes(description: np.ndarray, log_rates: np.ndarray) -> np.ndarray
     sample -= sample.mean(axis=0)
     directions = np.linalg.eigh(sample.T @ sample)[1][:, -_N_AXES:]
     return directions * np.sqrt(np.exp(log_rates[1:, 0]).mean())
-
-
-def search_space(sites: Sites, axes: np.ndarray) -> np.ndarray:
-    kind = sites["description"][:, EMBEDDING] @ axes
-    return np.column_stack([sites["point"], _DISTANCE_PER_YEAR * sites["year"], kind])
 
 
 def build_tree(points: np.ndarray) -> KDTree:
@@ -47,26 +54,29 @@ def nearest(
     tree: KDTree,
     points: np.ndarray,
     count: int,
-    is_allowed: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
+    is_allowed: SaleFilter | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each point's `count` nearest allowed sales, and which places are filled.
-
-    `is_allowed(rows, sales)` takes the points' rows and, for each, its candidates.
-    """
+    """Return each point's `count` nearest allowed sales, and the places filled."""
     count = min(count, tree.n)
     sales = np.zeros((len(points), count), dtype=np.intp)
     filled = np.ones((len(points), count), dtype=bool)
-    pending, reach = np.arange(len(points)), count + (is_allowed is not None)
+    pending, n_candidates = np.arange(len(points)), count + (is_allowed is not None)
     while pending.size:
-        reach = min(reach, tree.n)
-        for rows in np.array_split(pending, 1 + pending.size * reach // _BLOCK_CELLS):
-            found = tree.query(points[rows], reach)[1].reshape(len(rows), reach)
+        n_candidates = min(n_candidates, tree.n)
+        for rows in np.array_split(
+            pending, 1 + pending.size * n_candidates // _BLOCK_CELLS
+        ):
+            found = tree.query(points[rows], n_candidates)[1].reshape(
+                len(rows), n_candidates
+            )
             if is_allowed is not None:
                 allowed = is_allowed(rows, found)
                 first = np.argsort(~allowed, axis=1, kind="stable")[:, :count]
                 found = np.take_along_axis(found, first, axis=1)
                 filled[rows] = np.take_along_axis(allowed, first, axis=1)
             sales[rows] = found
-        pending = pending[~filled[pending, -1]] if reach < tree.n else pending[:0]
-        reach *= 4
+        pending = (
+            pending[~filled[pending, -1]] if n_candidates < tree.n else pending[:0]
+        )
+        n_candidates *= 4
     return sales, filled

@@ -1,4 +1,10 @@
-"""The network that describes a home. Its members run side by side on the first axis."""
+"""The network that describes a home. Its members run side by side on the first axis.
+
+It is a perceptron with two SiLU layers and a linear skip. Its most useful inputs also
+get periodic embeddings, ``sin(frequency * x + phase)`` (Gorishniy and others, 2022).
+Per home it gives a base value, and the noise, amplitudes and embedding that the kernel
+uses.
+"""
 
 import math
 
@@ -14,28 +20,30 @@ LOG_AMPLITUDES = slice(2, 5)
 EMBEDDING = slice(5, None)
 
 DENSE = ("first", "second", "last")
-_N_OUTPUTS = EMBEDDING.start + 12
-_N_WAVES = 4
+_EMBEDDING_SIZE = 12
+_N_OUTPUTS = EMBEDDING.start + _EMBEDDING_SIZE
+_N_FREQUENCIES = 4
+_FREQUENCY_SCALE = 0.3  # At the start, in cycles per unit of a scaled feature.
 _WIDTH = 96
 _BLOCK_ROWS = 2048
 
 Weights = dict[str, Tensor]
 
 
-def start_network(
-    n_members: int, n_inputs: int, n_waved: int, rng: np.random.Generator
+def initial_network(
+    n_members: int, n_inputs: int, n_periodic: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """The first `n_waved` inputs also get learned sines, to bend sharply along."""
+    """The first `n_periodic` inputs also get learned sines, to bend sharply along."""
 
     def layer(n_in: int, n_out: int, gain: float = 1) -> np.ndarray:
         return rng.uniform(-gain, gain, (n_members, n_in, n_out)) / math.sqrt(n_in)
 
-    waves = n_members, 1, n_waved, _N_WAVES
+    periodic = n_members, 1, n_periodic, _N_FREQUENCIES
     weights = {
         "gate": np.ones((n_members, 1, n_inputs)),
-        "frequency": rng.normal(0, 0.3 * math.tau, waves),
-        "phase": rng.uniform(0, math.tau, waves),
-        "first": layer(n_inputs + n_waved * _N_WAVES, _WIDTH),
+        "frequency": rng.normal(0, _FREQUENCY_SCALE * math.tau, periodic),
+        "phase": rng.uniform(0, math.tau, periodic),
+        "first": layer(n_inputs + n_periodic * _N_FREQUENCIES, _WIDTH),
         "first_bias": np.zeros((n_members, 1, _WIDTH)),
         "second": layer(_WIDTH, _WIDTH),
         "second_bias": np.zeros((n_members, 1, _WIDTH)),
@@ -43,18 +51,23 @@ def start_network(
         "last_bias": np.zeros((n_members, 1, _N_OUTPUTS)),
         "skip": layer(n_inputs, _N_OUTPUTS, 0.3),
     }
-    # All homes start equally noisy, and alike but for a rough sketch of their inputs.
+    # All homes start equally noisy, and alike but for a random map of their inputs.
     weights["last"][..., LOG_NOISE : EMBEDDING.start] = 0
     weights["skip"][..., : EMBEDDING.start] = 0
     return weights
 
 
+def as_float64(arrays: dict[str, np.ndarray]) -> Weights:
+    """Return saved weights as tensors in which no value depends on its batch."""
+    return {name: torch.tensor(a, dtype=torch.float64) for name, a in arrays.items()}
+
+
 def run_network(weights: Weights, inputs: Tensor) -> Tensor:
     """Map (members, homes, inputs) to (members, homes, description)."""
     inputs = inputs * weights["gate"]
-    waved = inputs[..., : weights["frequency"].shape[2], None]
-    waves = torch.addcmul(weights["phase"], waved, weights["frequency"]).sin()
-    hidden = torch.cat([inputs, waves.flatten(-2)], dim=-1)
+    periodic = inputs[..., : weights["frequency"].shape[2], None]
+    sines = torch.addcmul(weights["phase"], periodic, weights["frequency"]).sin()
+    hidden = torch.cat([inputs, sines.flatten(-2)], dim=-1)
     hidden = silu(torch.baddbmm(weights["first_bias"], hidden, weights["first"]))
     hidden = silu(torch.baddbmm(weights["second_bias"], hidden, weights["second"]))
     return (

@@ -2,40 +2,53 @@
 
 import itertools
 import warnings
+from collections.abc import Iterator
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from sklearn.base import clone
 
-from skhouse._core import BaseHouseRegressor, Homes, Sales, market_level
-from skhouse._tables import choose_coordinates, column_names, distinct_rows, takes_log
-from skhouse._utils import AUTO, POSITIVE, Interval, Progress, document, resolve_device
-from skhouse.comparables import _doubt as doubt
-from skhouse.comparables._appraising import ComparablesBase
-from skhouse.comparables._bad_sales import credit, is_sound
-from skhouse.comparables._book import Book, holds, join, row_labels, sale_labels, select
-from skhouse.comparables._columns import Columns, fit_columns, network_inputs
-from skhouse.comparables._learning import (
-    automatic_steps,
-    calibrate_members,
-    fit_helpers,
-    order_inputs,
-    plan_members,
+from skhouse._core import (
+    BaseSalesRegressor,
+    Homes,
+    PreparationOptions,
+    Sales,
+    document_regressor,
 )
-from skhouse.comparables._market import moved_trend
-from skhouse.comparables._neighbours import embedding_axes
-from skhouse.comparables._training import Trainer
-from skhouse.comparables._valuer import Model, Portrait, plain_sites, portray
-from skhouse.preprocessing import TableEncoder, fit_scaling, scale
-from skhouse.screening import typical_prices
+from skhouse._tables import choose_coordinates, distinct_rows, takes_log
+from skhouse._utils import (
+    AUTO,
+    COUNT_OR_ZERO,
+    FRACTION,
+    POSITIVE,
+    Interval,
+    Progress,
+    given_or,
+    resolve_device,
+    text_array,
+    validate_params,
+)
+from skhouse.comparables._appraiser import Appraisal, Appraiser
+from skhouse.comparables._explanation import comparables_frame
+from skhouse.comparables._fitting import AppraiserFit, automatic_steps
+from skhouse.comparables._flags import flags
+from skhouse.comparables._intervals import value_intervals
+from skhouse.comparables._labels import SaleLabels, row_labels, sale_labels
+from skhouse.comparables._robust_weights import training_robust_weights
+from skhouse.comparables._sales_store import home_keys
+from skhouse.comparables._updating import add_sales
+from skhouse.preprocessing import TableEncoder
 
-_N_ROUNDS = 10
-_N_TREES = 150
-_MAX_FEATURES = 10_000  # The memory grows with their square.
+_N_ROUNDS = 10  # The times that training reports its progress.
+_AUTO_TREES = 150
+_CELLS_PER_NEIGHBOUR = 4  # In the widest arrays that valuing a home makes.
 
 
-@document()
-class ComparablesRegressor(ComparablesBase):
+@document_regressor()
+class ComparablesRegressor(BaseSalesRegressor):
     """Value a home from the sales most like it, and say how sure that value is.
 
     The value is a base from the home's own features, plus a weighted sum of what the
@@ -67,6 +80,8 @@ class ComparablesRegressor(ComparablesBase):
     ----------
     coordinates_ : tuple of str or None
         The names of the coordinate columns.
+    distance_unit_ : {"km", "projected"} or None
+        That of the distances to comparables; None without coordinates.
     n_sales_ : int
         The distinct sales held as comparables.
     loss_curve_ : list of float
@@ -92,7 +107,7 @@ class ComparablesRegressor(ComparablesBase):
     """
 
     _parameter_constraints: dict = {
-        **BaseHouseRegressor._parameter_constraints,
+        **BaseSalesRegressor._parameter_constraints,
         "coordinates": TableEncoder._parameter_constraints["coordinates"],
         "n_neighbors": [Interval(Integral, 1, 256, closed="both")],
         "n_members": [AUTO, Interval(Integral, 1, 10, closed="both")],
@@ -101,6 +116,8 @@ class ComparablesRegressor(ComparablesBase):
         "learning_rate": [POSITIVE],
         "device": [str],
     }
+
+    _appraiser_: Appraiser
 
     def __init__(
         self,
@@ -131,6 +148,116 @@ class ComparablesRegressor(ComparablesBase):
         self.random_state = random_state
         self.verbose = verbose
 
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each home's typical price, in the unit of the prices seen in `fit`.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_homes, n_columns)
+            The columns seen in `fit`, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_homes,)
+        """
+        blocks = self._read(self._check_homes(X))
+        appraiser, n_neighbors = self._appraiser_, int(self.n_neighbors)
+        return np.concatenate(
+            [appraiser.predict(homes, n_neighbors) for homes in blocks]
+        )
+
+    @validate_params({"confidence": [FRACTION]}, prefer_skip_nested_validation=True)
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> np.ndarray:
+        """Return the range in which each home's price falls with that confidence.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_homes, n_columns)
+        confidence : float, default=0.9
+
+        Returns
+        -------
+        ndarray of shape (n_homes, 2)
+            The lower and the upper bound.
+        """
+        blocks, bounds = self._read(self._check_homes(X)), []
+        for homes in blocks:
+            appraisal = self._appraiser_.appraise(homes, int(self.n_neighbors))
+            found = value_intervals(self._appraiser_, appraisal, confidence)
+            bounds.append(np.column_stack([found["low"], found["high"]]))
+        return np.vstack(bounds)
+
+    @validate_params(
+        {"confidence": [FRACTION], "past_only": ["boolean"]},
+        prefer_skip_nested_validation=True,
+    )
+    def appraise(
+        self, X: Any, confidence: float = 0.9, *, past_only: bool = False
+    ) -> pd.DataFrame:
+        """Return each home's value, how sure it is, and any reason to distrust it.
+
+        A training sale, known by its index label and its content, is not its own
+        comparable. The model has still learned from it: for a value out of sample,
+        use `skhouse.model_selection.out_of_fold`.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_homes, n_columns)
+        confidence : float, default=0.9
+            That of the interval.
+        past_only : bool, default=False
+            Use no comparable dated after the home's date. The base and the trend
+            have still seen later sales, so this is no backtest.
+
+        Returns
+        -------
+        DataFrame on the index of `X`
+            `value`; `low` and `high`, its interval; `fsd`, the standard deviation of
+            its log price, so that 0.1 is about 10%; and `flag`, missing unless the
+            home cannot be valued well.
+        """
+        parts = []
+        for appraiser, appraisal, labels in self._appraise_table(X, past_only):
+            part = pd.DataFrame(
+                value_intervals(appraiser, appraisal, confidence), labels
+            )
+            part["flag"] = text_array(flags(appraiser, appraisal))
+            parts.append(part)
+        return pd.concat(parts)
+
+    @validate_params(
+        {"n": [COUNT_OR_ZERO, None], "past_only": ["boolean"]},
+        prefer_skip_nested_validation=True,
+    )
+    def comparables(
+        self, X: Any, n: int | None = 5, *, past_only: bool = False
+    ) -> pd.DataFrame:
+        """Return the sales behind each value that `appraise` gives, heaviest first.
+
+        A home's weights sum to 1, and its log value is the weighted sum of its log
+        adjusted prices. Its last row stands for the remaining sales and the base.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_homes, n_columns)
+        n : int or None, default=5
+            Sales to show per home. With None, all that have any weight are shown,
+            and the last row is the base alone.
+        past_only : bool, default=False
+            Use no comparable dated after the home's date. The base and the trend
+            have still seen later sales, so this is no backtest.
+
+        Returns
+        -------
+        DataFrame with the index of `X`, repeated
+            `sale`, the comparable's index label, missing in the last row; `count`,
+            the sales that the row stands for; `price`; `date`; `distance`, in
+            kilometres or the projected unit; `time_adjustment` and
+            `feature_adjustment`, in log price; `adjusted_price`; and `weight`.
+        """
+        blocks = self._appraise_table(X, past_only)
+        return pd.concat([comparables_frame(*block, n) for block in blocks])
+
     def update(self, X: Any, y: Any) -> Self:
         """Add new sales as comparables and move the market level on, without training.
 
@@ -150,19 +277,25 @@ class ComparablesRegressor(ComparablesBase):
         -------
         self
         """
-        X = self._checked(X)
+        X = self._check_homes(X)
         prices = self._check_prices(y, len(X))
-        takes_log(self.log_target_, prices)
-        homes = Homes.concatenate(list(self._read_homes(X)))
+        takes_log(self.log_target_, prices)  # Refuses zeros among prices.
+        homes = Homes.concatenate(list(self._read(X)))
         content = homes.values[:, : self.n_features_in_]
         rows = distinct_rows(content, prices, np.ones(len(X)))
-        new = ~holds(self._book_, rows.key, prices[rows.first])
+        new = ~self._appraiser_.store.holds(rows.key, prices[rows.first])
         ignored = np.zeros_like(new)
         if new.any():
             given = row_labels(X, self._n_rows_given_)
-            labels = select(sale_labels(given, rows.first, rows.inverse), new)
-            first = rows.first[new]
-            ignored[new] = ~self._add_sales(homes.take(first), prices[first], labels)
+            label, twin_label = sale_labels(given, rows.first, rows.inverse)
+            self._appraiser_, is_added = add_sales(
+                self._appraiser_,
+                homes.take(rows.first[new]),
+                prices[rows.first[new]],
+                SaleLabels(label[new], twin_label[new]),
+                int(self.n_neighbors),
+            )
+            ignored[new] = ~is_added
         self._n_rows_given_ += len(X)
         self.ignored_sales_ = np.flatnonzero(ignored[rows.inverse])
         if len(self.ignored_sales_) > max(len(X) / 2, 10):
@@ -173,178 +306,78 @@ class ComparablesRegressor(ComparablesBase):
             )
         return self
 
-    def _add_sales(
-        self, homes: Homes, prices: np.ndarray, labels: dict[str, np.ndarray]
-    ) -> np.ndarray:
-        """Enter the sound ones among some new sales in the book, and mark them."""
-        judged = self._judge(homes)
-        entries = self._entries(
-            judged.portrait, homes, prices, labels, self._model_["columns"]
-        )
-        # As in `predict`, a missing date means the last one known.
-        entries["level_day"] = days = self._home_days(homes)
-        miss = self._fitted_scale(prices) - self._unscaled(
-            judged.valuation.value, self._level(days)
-        )
-        spread = self._target_spread_ * judged.spread
-        doubts = np.hypot(
-            spread, self._market_doubt(np.abs(self._months_outside(days)), prices)
-        )
-        sound = is_sound(miss, doubts, self.log_target_)
-        entries["sites"]["weight"] = credit(miss, doubts)
-        if self._trend_ is not None and self._training_trend_ is not None:
-            entries["surprise"] = (
-                miss + self._level(days) - market_level(self._training_trend_, days)
-            )
-            entries["certainty"] = (
-                entries["sites"]["weight"] / np.maximum(spread, 1e-9) ** 2
-            )
-        self._book_ = book = join(self._book_, select(entries, sound))
-        if self._training_trend_ is not None:
-            unit = 1.0 if self.log_target_ else abs(self._target_mean_)
-            self._trend_ = moved_trend(
-                self._training_trend_,
-                book["day"],
-                book["surprise"],
-                book["certainty"],
-                unit,
-            )
-        self._index_book()
-        return sound
+    @property
+    def n_sales_(self) -> int:
+        return len(self._appraiser_.store.price)
 
-    def _new_encoder(self, X: Any) -> TableEncoder | None:
-        encoder = super()._new_encoder(X)
-        if self.coordinates == "auto" or self.encoder == "passthrough":
-            return encoder
-        return (encoder or TableEncoder()).set_params(coordinates=self.coordinates)
+    @property
+    def distance_unit_(self) -> str | None:
+        if (projection := self._appraiser_.ensemble.roles.projection) is None:
+            return None
+        return "km" if projection.in_degrees else "projected"
 
-    def _credit(
-        self, homes: Homes, prices: np.ndarray, weight: np.ndarray
-    ) -> np.ndarray:
-        if (n_features := homes.features.shape[1]) > _MAX_FEATURES:
-            raise ValueError(
-                f"ComparablesRegressor takes at most {_MAX_FEATURES:,} features; the "
-                f"table has {n_features:,}. Select some first."
-            )
-        believed = super()._credit(homes, prices, weight)
-        rows = believed > 0
-        features = homes.features[rows]
-        features = scale(fit_scaling(features), features)
-        in_logs = prices.min() > 0
-        target = np.log(prices[rows]) if in_logs else prices[rows]
-        typical, deviation = typical_prices(features, target, weight[rows])
-        miss = target - typical
-        believed[rows] = is_sound(miss, deviation, in_logs) * credit(miss, deviation)
-        return believed
+    def _preparation_options(self) -> PreparationOptions:
+        encoder = self.encoder
+        if self.coordinates != "auto" and not isinstance(encoder, str):
+            encoder = TableEncoder() if encoder is None else clone(encoder)
+            encoder.set_params(coordinates=self.coordinates)
+        return PreparationOptions(
+            encoder, self.log_target, self.date, robust_weights=training_robust_weights
+        )
 
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
-        device, n = resolve_device(self.device), len(sales.target)
-        origin = sales.origin
-        assert origin is not None
-        self._n_rows_given_ = len(origin.table)
-        labels = sale_labels(row_labels(origin.table), origin.row, origin.sale)
-        columns = self._find_columns(sales.homes)
-        self._training_trend_ = self._trend_
-        n_steps = (
-            automatic_steps(n) if isinstance(self.max_iter, str) else int(self.max_iter)
-        )
-        progress.start(min(_N_ROUNDS, n_steps))
-
-        plan = plan_members(n, self.n_members, rng)
-        n_trees = _N_TREES if isinstance(self.n_trees, str) else int(self.n_trees)
-        helpers = [fit_helpers(sales, seen, n_trees, rng) for seen in plan.seen]
-        self._norms_ = doubt.fit_norms(
-            columns,
-            sales.homes,
-            None if self.date_ is None else self._date_column(),
-            helpers[0][1].predict,
-        )
-        last_day = self._known_days()[1]
-        sites = plain_sites(columns, sales.homes, last_day) | {"weight": sales.weight}
-        features = sales.homes.features
-        inputs, n_waved = order_inputs(network_inputs(columns), features, helpers[0][1])
-        trainer = Trainer(
-            features[:, inputs], n_waved, sites, sales.target, plan.seen, rng, device
-        )
-
-        def state() -> dict[str, Any]:
-            network, kernel = trainer.learned()
-            model = Model(
-                columns=columns,
-                inputs=inputs,
-                network=network,
-                kernel=kernel,
-                helpers=helpers,
-            )
-            portrait = portray(model, sales.homes, last_day)
-            book = self._entries(portrait, sales.homes, origin.price, labels, columns)
-            book["sites"]["weight"] = sales.weight * origin.credit
-            calibration = calibrate_members(
-                model,
-                portrait,
-                self._norms_,
-                sales,
-                plan,
-                int(self.n_neighbors),
-                last_day,
-            )
-            axes = embedding_axes(portrait.sites["description"], kernel["log_rates"])
-            fitted = {
-                "_model_": model,
-                "_book_": book,
-                "_axes_": axes,
-                "_calibration_": calibration,
-            }
-            return fitted | {"_valuer_": self._new_valuer(model, axes, book)}
-
-        self.loss_curve_: list[float] = []
-        self.n_iter_ = 0
-        losses = trainer.steps(n_steps, float(self.learning_rate))
-        rounds = np.array_split(range(n_steps), min(_N_ROUNDS, n_steps))
-        for number in progress.steps("round", len(rounds)):
-            self.loss_curve_.append(
-                float(np.mean(list(itertools.islice(losses, len(rounds[number])))))
-            )
-            self.n_iter_ += len(rounds[number])
-            progress.report(self.loss_curve_[-1], state)
-        self.__dict__.update(state())
-
-    def _find_columns(self, homes: Homes) -> Columns:
-        names = column_names(self)
-        if self.encoder_ is None:
+        reader = sales.reader
+        self._n_rows_given_ = len(sales.origin.table)
+        if reader.encoder is None:
             self.coordinates_ = choose_coordinates(
-                self.coordinates, dict.fromkeys(names, "number")
+                self.coordinates, reader.column_kinds
             )
         else:
-            self.coordinates_ = self.encoder_.coordinates_
-        return fit_columns(
-            names,
-            self.encoder_,
-            [names.index(name) for name in self.coordinates_ or ()],
-            homes,
-        )
+            self.coordinates_ = reader.encoder.coordinates_
+        n_steps = automatic_steps(len(sales.target))
+        n_steps = int(given_or(self.max_iter, n_steps))
+        rounds = np.array_split(range(n_steps), min(_N_ROUNDS, n_steps))
+        progress.start(len(rounds))
 
-    def _entries(
-        self,
-        portrait: Portrait,
-        homes: Homes,
-        prices: np.ndarray,
-        labels: dict[str, np.ndarray],
-        columns: Columns,
-    ) -> Book:
-        return Book(
-            sites=portrait.sites
-            | {"description": portrait.sites["description"].astype(np.float32)},
-            base=portrait.base,
-            price=prices,
-            day=self._sale_days(homes),
-            level_day=self._sale_days(homes),
-            surprise=np.zeros(len(prices), np.float32),
-            certainty=np.zeros(len(prices), np.float32),
-            areas=homes.values[:, columns["areas"]].astype(np.int32),
-            key=self._keys(homes),
-            label=labels["label"],
-            twin_label=labels["twin_label"],
+        fit = AppraiserFit(
+            sales,
+            [reader.column_names.index(name) for name in self.coordinates_ or ()],
+            self.n_members,
+            int(given_or(self.n_trees, _AUTO_TREES)),
+            rng,
+            resolve_device(self.device),
         )
+        appraiser = partial(fit.appraiser, int(self.n_neighbors))
+        losses = fit.trainer.steps(n_steps, float(self.learning_rate))
+        self.loss_curve_: list[float] = []
+        self.n_iter_ = 0
+        for number in progress.steps("round", len(rounds)):
+            round_losses = list(itertools.islice(losses, len(rounds[number])))
+            self.loss_curve_.append(float(np.mean(round_losses)))
+            self.n_iter_ += len(round_losses)
+            progress.report(self.loss_curve_[-1], lambda: {"_appraiser_": appraiser()})
+        self._appraiser_ = appraiser()
+
+    def _read(self, X: Any) -> Iterator[Homes]:
+        cells_per_home = _CELLS_PER_NEIGHBOUR * int(self.n_neighbors)
+        return self._reader_.read(X, cells_per_home, self._appraiser_.fill_locations)
+
+    def _appraise_table(
+        self, X: Any, past_only: bool
+    ) -> Iterator[tuple[Appraiser, Appraisal, pd.Index]]:
+        """Appraise each block of homes without their own sales, and label it."""
+        X = self._check_homes(X)
+        appraiser, labels = self._appraiser_, row_labels(X)
+        if past_only and appraiser.training_trend is None:
+            raise ValueError("past_only=True needs sale dates, but the model has none.")
+        for homes in self._read(X):
+            own, labels = labels[: len(homes.values)], labels[len(homes.values) :]
+            is_allowed = appraiser.store.comparable_filter(
+                home_keys(appraiser.ensemble.roles, homes),
+                own.to_numpy(),
+                appraiser.market.valuation_days(homes) if past_only else None,
+            )
+            appraisal = appraiser.appraise(homes, int(self.n_neighbors), is_allowed)
+            yield appraiser, appraisal, own

@@ -1,28 +1,28 @@
 """Train network and kernel together, on blocks of neighbouring sales."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from skhouse.comparables._kernel import Group, leave_one_out_loss, start_kernel
-from skhouse.comparables._neighbours import (
-    Sites,
-    build_tree,
-    embedding_axes,
-    nearest,
-    search_space,
-)
-from skhouse.comparables._network import DENSE, describe, run_network, start_network
+from skhouse.comparables._kernel import SiteBatch, initial_kernel, leave_one_out_loss
+from skhouse.comparables._neighbours import Sites, build_tree, embedding_axes, nearest
+from skhouse.comparables._network import DENSE, describe, initial_network, run_network
 
 BLOCK_SIZE = 32
 BLOCKS_PER_STEP = 12
-_INPUT_NOISE = 0.04
-_DECAY = 6000  # Over the number of sales.
+# These were tuned on validation splits of the benchmark tables.
+_INPUT_NOISE = 0.04  # The standard deviation of the noise added to scaled features.
+_DECAY_TIMES_SALES = 6000
+_MAX_DECAY = 20
+_MAX_DECAY_PER_SALE = 1 / 5
+_KERNEL_RATE_FACTOR = 5  # The kernel's learning rate, over the network's.
+_WARM_UP = 0.2  # The share of the steps in which the learning rate rises.
 
 
-class Learned(NamedTuple):
+class TrainedWeights(NamedTuple):
     network: dict[str, np.ndarray]
     kernel: dict[str, np.ndarray]
 
@@ -33,7 +33,7 @@ class Trainer:
     def __init__(
         self,
         inputs: np.ndarray,
-        n_waved: int,
+        n_periodic: int,
         sites: Sites,
         target: np.ndarray,
         seen: list[np.ndarray],
@@ -42,15 +42,15 @@ class Trainer:
     ) -> None:
         self._sites, self._seen, self._rng, self._device = sites, seen, rng, device
         self._inputs, self._target = self._tensor(inputs), self._tensor(target)
-        self._fixed = [self._tensor(sites[name]) for name in Group._fields[1:]]  # type: ignore[literal-required]
+        self._fixed = [self._tensor(getattr(sites, n)) for n in SiteBatch._fields[1:]]
         self._network, self._kernel = (
             {
                 name: self._tensor(value).requires_grad_()
                 for name, value in start.items()
             }
             for start in (
-                start_network(len(seen), inputs.shape[1], n_waved, rng),
-                start_kernel(sites["matched"].shape[1]),
+                initial_network(len(seen), inputs.shape[1], n_periodic, rng),
+                initial_kernel(sites.matched.shape[1]),
             )
         )
 
@@ -59,8 +59,10 @@ class Trainer:
         dense = [self._network[name] for name in DENSE]
         others = [value for name, value in self._network.items() if name not in DENSE]
         kernel = list(self._kernel.values())
-        # A handful of distinct sales, which may stand for many, must still be learned.
-        decay = min(_DECAY / len(self._target), len(self._target) / 5, 20)
+        n_sales = len(self._target)
+        # Cap the weight decay, or it flattens a fit on very few rows.
+        most = min(_MAX_DECAY_PER_SALE * n_sales, _MAX_DECAY)
+        decay = min(_DECAY_TIMES_SALES / n_sales, most)
         groups: list[dict] = [
             {"params": dense, "weight_decay": decay},
             {"params": others},
@@ -87,18 +89,19 @@ class Trainer:
                 )
             loss.backward()
             torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-            for group, factor in zip(optimizer.param_groups, (1, 1, 5), strict=True):
+            factors = 1, 1, _KERNEL_RATE_FACTOR
+            for group, factor in zip(optimizer.param_groups, factors, strict=True):
                 group["lr"] = rate * factor
             optimizer.step()
             optimizer.zero_grad()
             yield loss.item()
 
-    def learned(self) -> Learned:
+    def trained_weights(self) -> TrainedWeights:
         network, kernel = (
             {name: value.detach().cpu().numpy().copy() for name, value in part.items()}
             for part in (self._network, self._kernel)
         )
-        return Learned(network, kernel)
+        return TrainedWeights(network, kernel)
 
     def _loss(self, blocks: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
         def take(part: torch.Tensor) -> torch.Tensor:
@@ -107,8 +110,8 @@ class Trainer:
         inputs = take(self._inputs).unflatten(0, (len(self._seen), -1)).flatten(1, 2)
         inputs += torch.empty_like(inputs).normal_(0, _INPUT_NOISE, generator=generator)
         description = run_network(self._network, inputs).view(*blocks.shape, -1)
-        group = Group(description, *(take(part) for part in self._fixed))
-        return leave_one_out_loss(self._kernel, group, take(self._target))
+        batch = SiteBatch(description, *(take(part) for part in self._fixed))
+        return leave_one_out_loss(self._kernel, batch, take(self._target))
 
     def _blocks(self, n_steps: int) -> Iterator[torch.Tensor]:
         """Yield each step's rows, (members * blocks, block size).
@@ -129,11 +132,12 @@ class Trainer:
             )
 
     def _search_space(self, by_kind: bool) -> np.ndarray:
-        sites = self._sites.copy()
-        sites["description"] = describe(self._network, self._inputs)
-        axes = embedding_axes(sites["description"], self.learned().kernel["log_rates"])
+        sites = replace(self._sites, description=describe(self._network, self._inputs))
+        axes = embedding_axes(
+            sites.description, self.trained_weights().kernel["log_rates"]
+        )
         # A trace of the embedding parts the sales that share a point and a date.
-        return search_space(sites, axes if by_kind else 1e-3 * axes)
+        return sites.search_space(axes if by_kind else 1e-3 * axes)
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(np.require(array, np.float32, "C"), device=self._device)
@@ -141,5 +145,5 @@ class Trainer:
 
 def _one_cycle(done: float) -> float:
     """Rise for a fifth of the run and then fall to 0, along half cosines."""
-    height = done / 0.2 if done < 0.2 else (1 - done) / 0.8
+    height = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
     return float(np.sin(height * np.pi / 2) ** 2)

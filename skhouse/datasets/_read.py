@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skhouse._tables import (
+    AmbiguousColumnError,
     Cells,
     ColumnSchema,
     as_labels,
@@ -19,7 +20,7 @@ from skhouse._tables import (
     split_columns,
     ungrouped,
 )
-from skhouse._utils import COUNT_OR_ZERO, StrOptions, validate_params
+from skhouse._utils import COUNT_OR_ZERO, StrOptions, text_array, validate_params
 from skhouse.datasets._read_layout import HEAD_ROWS, header_row, is_footer, is_units
 from skhouse.datasets._read_text import read_text
 
@@ -93,7 +94,7 @@ def read_sales(
         names, columns, shown = read_text(path, header, encoding, decimal)
     names, columns = _keep_sales(path, names, columns)
     try:
-        readings = infer_schema(
+        schemas = infer_schema(
             names,
             columns,
             kinds,
@@ -103,11 +104,12 @@ def read_sales(
             with_levels=False,
         )
         typed = {
-            reading["name"]: _typed(reading, cells)
-            for reading, cells in zip(readings, columns, strict=True)
+            schema["name"]: _typed(schema, cells)
+            for schema, cells in zip(schemas, columns, strict=True)
         }
-    except ValueError as error:  # The fix that it names is an argument here too.
-        raise ValueError(str(error).replace("TableEncoder(", "read_sales(")) from None
+    except AmbiguousColumnError as error:
+        error.call = "read_sales({})"
+        raise
     unwanted = [key for key, kind in (kinds or {}).items() if kind == "ignored"]
     for key in unwanted:
         typed.pop(key if isinstance(key, str) else names[key], None)
@@ -192,15 +194,15 @@ def _take(cells: Cells, rows: np.ndarray) -> Cells:
     return Cells(cells.storage, labels, np.where(known, known.cumsum() - 1, -1)[codes])
 
 
-def _typed(reading: ColumnSchema, cells: Cells) -> Any:
-    kind = reading["kind"]
+def _typed(schema: ColumnSchema, cells: Cells) -> Any:
+    kind = schema["kind"]
     if kind in ("category", "text"):
-        column = _categorical(as_labels(cells), names_a_code(reading["name"]))
-        return column if kind == "category" else column.astype("str")
-    as_stored = kind == "number" == cells.storage and not reading.get("zero_is_missing")
+        column = _categorical(as_labels(cells), names_a_code(schema["name"]))
+        return column if kind == "category" else text_array(column)
+    as_stored = kind == "number" == cells.storage and not schema.get("zero_is_missing")
     if as_stored and cells.values.dtype == np.int64:
         return cells.values.copy()
-    values = read_column(reading, cells)
+    values = read_column(schema, cells)
     if kind == "ignored":
         return values * np.nan
     if kind == "date":
@@ -220,4 +222,4 @@ def _categorical(cells: Cells, are_codes: bool) -> pd.Categorical:
         order = np.argsort(-cells.per_label(None), kind="stable")[::-1]
         usual = {keys[i]: labels[i] for i in order.tolist()}
     usual[""] = None
-    return pd.Categorical(pd.array([*map(usual.get, keys), None], "str"))[cells.codes]
+    return pd.Categorical(text_array([*map(usual.get, keys), None]))[cells.codes]

@@ -8,9 +8,7 @@ from skhouse.deep._controller import LossBalancer, ReinforceController
 from skhouse.deep._loss import AdaptiveLoss, modified_dice
 from skhouse.deep._mlp import DeepMLP
 from skhouse.deep._mlp_regressor import DeepMLPRegressor
-from skhouse.deep._regressor import as_blocks as as_blocks
 
-# The other names above serve the rest of the package, and are not public.
 __all__ = [
     "BGRUCNN",
     "CNN",

@@ -7,8 +7,15 @@ import torch
 from torch import Generator, Tensor, nn
 
 from skhouse.deep._docstrings import document_module
+from skhouse.deep._ensemble import EnsembleModule
 from skhouse.deep._gru import BidirectionalGRU
-from skhouse.deep._layers import Convolutions, Dense, Ensemble, Head, Waves, uniform
+from skhouse.deep._member_layers import (
+    Convolutions,
+    Dense,
+    Head,
+    PeriodicEmbedding,
+    uniform,
+)
 
 
 class Tokens(nn.Module):
@@ -29,7 +36,7 @@ class Tokens(nn.Module):
         n_features, n_in = len(columns), 1 + n_frequencies
         places = {column: place for place, column in enumerate(dict.fromkeys(columns))}
         self.n_tokens = len(places)
-        self.waves = Waves(
+        self.waves = PeriodicEmbedding(
             n_members, n_features, n_frequencies, frequency_scale, generator
         )
         self.weight = uniform((n_members, n_features, size, n_in), n_in, generator)
@@ -52,7 +59,7 @@ class Tokens(nn.Module):
 
 
 @document_module
-class BGRUCNN(Ensemble):
+class BGRUCNN(EnsembleModule):
     """Read a row's columns as a sequence, by a bidirectional GRU and convolutions.
 
     Parameters
@@ -64,7 +71,7 @@ class BGRUCNN(Ensemble):
         A label per feature; those that share one form one token. By default each
         feature is a token.
     {fusion}
-    {waves}
+    {periodic}
     {ensemble}
 
     Examples

@@ -6,12 +6,12 @@ import numpy as np
 
 from skhouse._utils import COUNT, COUNT_OR_ZERO
 from skhouse.deep._bgru_cnn import BGRUCNN
-from skhouse.deep._docstrings import document_regressor
+from skhouse.deep._docstrings import document_deep_regressor
 from skhouse.deep._regressor import DeepRegressor
 from skhouse.preprocessing import TableEncoder
 
 
-@document_regressor
+@document_deep_regressor
 class BGRUCNNRegressor(DeepRegressor):
     """Read each column as a token, by a bidirectional GRU and convolutions.
 
@@ -22,7 +22,7 @@ class BGRUCNNRegressor(DeepRegressor):
     hidden_layer_sizes : int or sequence of int, default=(64,)
         Units in each dense layer.
     {fusion}
-    {waves}
+    {periodic}
     {network}
     loss : {"adaptive", "mse", "huber", "mae"}, default="adaptive"
         "adaptive" is the weighted sum of MSE and modified Dice, `AdaptiveLoss`.
@@ -53,7 +53,7 @@ class BGRUCNNRegressor(DeepRegressor):
         "n_frequencies": [COUNT_OR_ZERO],
     }
     _module = BGRUCNN
-    _decay = 800.0
+    _alpha_times_sales = 800.0
 
     def __init__(
         self,
@@ -116,18 +116,18 @@ class BGRUCNNRegressor(DeepRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _own_arguments(self, n_features: int) -> dict[str, Any]:
+    def _module_arguments(self) -> dict[str, Any]:
         return {
-            "columns": self._columns(n_features),
+            "columns": self._reader_.feature_columns.tolist(),
             "token_size": int(self.token_size),
             "gru_size": int(self.gru_size),
             "n_filters": int(self.n_filters),
             "kernel_sizes": self._sizes("kernel_sizes"),
             "n_frequencies": int(self.n_frequencies),
-            "frequency_scale": self._frequency_scales(n_features),
+            "frequency_scale": self._frequency_scales(),
         }
 
-    def _own_cells(self, arguments: dict[str, Any]) -> int:
+    def _cells_below_head(self, arguments: dict[str, Any]) -> int:
         widths = arguments["kernel_sizes"]
         return arguments["n_features"] * (
             3 * arguments["n_frequencies"]

@@ -6,11 +6,12 @@ from torch import Generator, Tensor
 from torch.nn import functional
 
 from skhouse.deep._docstrings import document_module
-from skhouse.deep._layers import Convolutions, Ensemble, Head
+from skhouse.deep._ensemble import EnsembleModule
+from skhouse.deep._member_layers import Convolutions, Head
 
 
 @document_module
-class CNN(Ensemble):
+class CNN(EnsembleModule):
     """Two convolutions along the features, a max-pool over pairs, and dense layers.
 
     Parameters

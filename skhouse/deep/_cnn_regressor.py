@@ -6,12 +6,12 @@ import numpy as np
 
 from skhouse._utils import COUNT
 from skhouse.deep._cnn import CNN
-from skhouse.deep._docstrings import document_regressor
+from skhouse.deep._docstrings import document_deep_regressor
 from skhouse.deep._regressor import DeepRegressor
 from skhouse.preprocessing import TableEncoder
 
 
-@document_regressor
+@document_deep_regressor
 class CNNRegressor(DeepRegressor):
     """A plain convolutional network: the baseline for `BGRUCNNRegressor`.
 
@@ -106,13 +106,13 @@ class CNNRegressor(DeepRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _own_arguments(self, n_features: int) -> dict[str, Any]:
+    def _module_arguments(self) -> dict[str, Any]:
         return {
             "n_filters": int(self.n_filters),
             "kernel_size": int(self.kernel_size),
         }
 
-    def _own_cells(self, arguments: dict[str, Any]) -> int:
+    def _cells_below_head(self, arguments: dict[str, Any]) -> int:
         # A convolution may lay its input out once for each place in the kernel.
         maps = arguments["n_filters"] * (3 + arguments["kernel_size"])
         return arguments["n_features"] * maps

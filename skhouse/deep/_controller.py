@@ -1,4 +1,9 @@
-"""Steer the adaptive loss by reinforcement learning."""
+"""Steer the adaptive loss by reinforcement learning.
+
+The method is REINFORCE with a baseline (Williams, 1992). After action a in state s, the
+softmax policy's weights move by ``rate * advantage * outer(onehot(a) - chances, s)``.
+The advantage is the reward less its moving average, over its moving standard deviation.
+"""
 
 import math
 from typing import Any, Self
@@ -10,8 +15,8 @@ from skorch.callbacks import Callback
 from skhouse.deep._loss import AdaptiveLoss
 
 _MOVES = (-0.25, 0.0, 0.25)
-_RATE = 0.1
-_MEMORY = 0.9
+_LEARNING_RATE = 0.1
+_AVERAGE_DECAY = 0.9
 
 
 class ReinforceController:
@@ -71,11 +76,11 @@ class ReinforceController:
             return
         advantage = self._reward - self._baseline
         variance = advantage**2 if self._variance is None else self._variance
-        self._variance = _MEMORY * variance + (1 - _MEMORY) * advantage**2
-        self._baseline += (1 - _MEMORY) * advantage
+        self._variance = _AVERAGE_DECAY * variance + (1 - _AVERAGE_DECAY) * advantage**2
+        self._baseline += (1 - _AVERAGE_DECAY) * advantage
         step = np.clip(advantage / (math.sqrt(self._variance) + 1e-8), -2, 2)
-        surprise = np.eye(len(_MOVES))[self.action] - self.probabilities
-        self._policy += _RATE * step * np.outer(surprise, self._state)
+        log_gradient = np.eye(len(_MOVES))[self.action] - self.probabilities
+        self._policy += _LEARNING_RATE * step * np.outer(log_gradient, self._state)
 
 
 class LossBalancer(Callback):

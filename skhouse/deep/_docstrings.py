@@ -1,5 +1,6 @@
 """Docstring sections that the deep modules and regressors share."""
 
+from skhouse._core import document_regressor
 from skhouse._utils import document
 
 _FUSION = """\
@@ -17,7 +18,7 @@ document_module = document(
 n_features : int
     Width of the input, which should be scaled to about unit spread.""",
     fusion=_FUSION,
-    waves="""\
+    periodic="""\
 n_frequencies : int, default=4
     Learned sines of each feature; 0 for none.
 frequency_scale : float or sequence of shape (n_features,), default=0.3
@@ -40,9 +41,9 @@ generator : torch.Generator, default=None
     on. None uses torch's global generator.""",
 )
 
-document_regressor = document(
+document_deep_regressor = document_regressor(
     fusion=_FUSION,
-    waves="""\
+    periodic="""\
 n_frequencies : int, default=4
     Learned sines of each feature, to bend sharply along it; 0 for none.""",
     network="""\

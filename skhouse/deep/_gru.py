@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Generator, Tensor, nn
 
-from skhouse.deep._layers import Dense
+from skhouse.deep._member_layers import Dense
 
 
 class BidirectionalGRU(nn.Module):

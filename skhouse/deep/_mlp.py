@@ -6,11 +6,12 @@ import torch
 from torch import Generator, Tensor
 
 from skhouse.deep._docstrings import document_module
-from skhouse.deep._layers import Ensemble, Head, Waves
+from skhouse.deep._ensemble import EnsembleModule
+from skhouse.deep._member_layers import Head, PeriodicEmbedding
 
 
 @document_module
-class DeepMLP(Ensemble):
+class DeepMLP(EnsembleModule):
     """A dense network over scaled features and learned sines of them.
 
     Parameters
@@ -18,7 +19,7 @@ class DeepMLP(Ensemble):
     {n_features}
     hidden_layer_sizes : sequence of int, default=(128, 128)
         Units in each hidden layer.
-    {waves}
+    {periodic}
     {ensemble}
 
     Examples
@@ -42,9 +43,9 @@ class DeepMLP(Ensemble):
         generator: Generator | None = None,
     ) -> None:
         super().__init__(n_features, n_members, linear_skip, input_noise, generator)
-        self.waves = None
+        self.waves = None  # The name is a key of saved state dicts.
         if n_frequencies:
-            self.waves = Waves(
+            self.waves = PeriodicEmbedding(
                 n_members, n_features, n_frequencies, frequency_scale, generator
             )
         sizes = [n_features * (1 + n_frequencies), *hidden_layer_sizes]

@@ -3,16 +3,20 @@
 from typing import Any
 
 import numpy as np
+import torch
 
+from skhouse._core import DifferentiableRegressor, Homes, InputGradient
 from skhouse._utils import COUNT_OR_ZERO
-from skhouse.deep._docstrings import document_regressor
+from skhouse.deep._docstrings import document_deep_regressor
 from skhouse.deep._mlp import DeepMLP
 from skhouse.deep._regressor import DeepRegressor
 from skhouse.preprocessing import TableEncoder
 
+_GRADIENT_ROWS = 256
 
-@document_regressor
-class DeepMLPRegressor(DeepRegressor):
+
+@document_deep_regressor
+class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
     """A dense network of any depth, by default an ensemble of small ones.
 
     After Kalliola and others (2021), doi:10.7717/peerj-cs.444.
@@ -21,7 +25,7 @@ class DeepMLPRegressor(DeepRegressor):
     ----------
     hidden_layer_sizes : int or sequence of int, default=(64, 64)
         Units in each dense layer.
-    {waves}
+    {periodic}
     {network}
     loss : {"adaptive", "mse", "huber", "mae"}, default="huber"
         "adaptive" is the weighted sum of MSE and modified Dice, `AdaptiveLoss`.
@@ -102,14 +106,31 @@ class DeepMLPRegressor(DeepRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _own_arguments(self, n_features: int) -> dict[str, Any]:
+    def _module_arguments(self) -> dict[str, Any]:
         return {
             "n_frequencies": int(self.n_frequencies),
-            "frequency_scale": self._frequency_scales(n_features),
+            "frequency_scale": self._frequency_scales(),
         }
 
-    def _own_cells(self, arguments: dict[str, Any]) -> int:
+    def _cells_below_head(self, arguments: dict[str, Any]) -> int:
         return arguments["n_features"] * (2 + 3 * arguments["n_frequencies"])
 
     def _automatic_members(self, n_sales: int, n_weights: int) -> int:
         return int(np.clip(200_000 // n_weights, 1, 8 if n_sales < 5_000 else 4))
+
+    @torch.inference_mode(False)  # This also undoes a caller's no_grad.
+    def _input_gradient(self, homes: Homes, by_network: bool) -> InputGradient:
+        module = self._fitted_module().train(by_network)  # Evaluation averages members.
+        outputs, slopes = [], []
+        for block in self._blocks(homes, _GRADIENT_ROWS):
+            members = module(block.requires_grad_()).T
+            gradients = [
+                torch.autograd.grad(member.sum(), block, retain_graph=True)[0]
+                for member in members
+            ]
+            outputs.append(members.detach())
+            slopes.append(torch.stack(gradients))
+        return InputGradient(
+            torch.cat(outputs, dim=1).numpy(),
+            torch.cat(slopes, dim=1).numpy() * self._is_used_,
+        )

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -12,7 +12,7 @@ import torch
 from sklearn.feature_selection import r_regression
 from torch import nn
 
-from skhouse._core import BaseHouseRegressor, Homes, Sales
+from skhouse._core import BaseHouseRegressor, EarlyStopping, Homes, Sales
 from skhouse._utils import (
     AUTO,
     COUNT,
@@ -21,12 +21,13 @@ from skhouse._utils import (
     Interval,
     Progress,
     StrOptions,
+    given_or,
     layer_sizes,
     resolve_device,
 )
-from skhouse.deep._layers import ACTIVATIONS
 from skhouse.deep._loss import PLAIN_LOSSES
-from skhouse.deep._training import SOLVERS, Plan, train
+from skhouse.deep._member_layers import ACTIVATIONS
+from skhouse.deep._training import SOLVERS, TrainingPlan, train
 
 _SHARE = Interval(Real, 0, 1, closed="left")
 
@@ -35,12 +36,19 @@ _MAX_BATCH_CELLS = 1_000_000_000
 _SCORED_CELLS = 2**25
 _PREDICT_ROWS, _VALIDATION_ROWS = 256, 1024
 _PATIENCE = 20
-_EPOCH_ROWS = 100
-_DIVERGED = 1e12  # A constant would score about 1.
-_WILD = 1e4  # Sound weights stay under about 100.
-_FAR_WORSE = 1.0  # Mean error beyond a constant's, in standard deviations.
+_EPOCH_ROWS = 100  # An epoch has about this many at least.
+_MAX_LOSS = 1e12  # A constant would score about 1.
+_MAX_WEIGHT_SIZE = 1e4  # Sound weights stay under about 100.
+_MAX_EXCESS_ERROR = 1.0  # Mean error beyond a constant's, in standard deviations.
 _CONTROLLER_SHARE, _CONTROLLER_ROWS = 0.03, 1000
-_FREQUENCY, _MAP_FREQUENCY = 0.3, 4.0
+_FREQUENCY, _MAP_FREQUENCY = 0.3, 4.0  # In cycles per unit of a scaled feature.
+_MIN_SALES_TO_SELECT, _MIN_SALES_PER_FEATURE = 50, 4
+# On n * r**2 over log(n_features). For the best of so many noise features it is near 2.
+_SELECTION_THRESHOLD = 1.3
+# Like the automatic steps, members and decay, these were tuned on validation splits of
+# the benchmark tables.
+_LEARNING_RATE, _LEARNING_RATE_WIDTH = 0.02, 128  # Wider layers get a lower rate.
+_CONSTANT_RATE_FACTOR = 0.1
 
 
 class DeepRegressor(BaseHouseRegressor):
@@ -68,7 +76,7 @@ class DeepRegressor(BaseHouseRegressor):
         "device": [str],
     }
     _module: type[nn.Module]
-    _decay = 500.0  # The automatic alpha, times the number of sales.
+    _alpha_times_sales = 500.0  # For an automatic alpha.
 
     hidden_layer_sizes: Any
     activation: str
@@ -90,11 +98,11 @@ class DeepRegressor(BaseHouseRegressor):
     device: str
 
     @abstractmethod
-    def _own_arguments(self, n_features: int) -> dict[str, Any]:
+    def _module_arguments(self) -> dict[str, Any]:
         """Return the arguments that only this regressor's module takes, as builtins."""
 
     @abstractmethod
-    def _own_cells(self, arguments: dict[str, Any]) -> int:
+    def _cells_below_head(self, arguments: dict[str, Any]) -> int:
         """Return about how many values a member makes of a row, below its head."""
 
     def _automatic_members(self, n_sales: int, n_weights: int) -> int:
@@ -109,6 +117,12 @@ class DeepRegressor(BaseHouseRegressor):
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
+        self._is_used_ = np.full(sales.homes.features.shape[1], True)
+        if sales.reader.scaling is not None:
+            self._is_used_ = _informative_features(sales)
+        features = self._without_unused(sales.homes.features)
+        sales = sales._replace(homes=sales.homes._replace(features=features))
+
         generator = torch.Generator(resolve_device(self.device))
         generator.manual_seed(int(rng.integers(2**63)))
         self._arguments_ = self._arguments(*sales.homes.features.shape)
@@ -119,18 +133,10 @@ class DeepRegressor(BaseHouseRegressor):
         self.batch_size_, self.alpha_ = plan.batch_size, plan.alpha
         self.learning_rate_ = plan.learning_rate
         progress.start(plan.max_iter)
-        self._follow(module, train(module, sales, plan, rng, generator), plan, progress)
+        self._run_epochs(
+            module, train(module, sales, plan, rng, generator), plan, progress
+        )
         self._check_learned(sales)
-
-    def _learn_sales(self, X: Any, prices: np.ndarray, weight: np.ndarray) -> Sales:
-        resolve_device(
-            self.device
-        )  # ColumnSchema a large table first would delay the news.
-        sales = super()._learn_sales(X, prices, weight)
-        if self._scaling_ is not None:
-            muted = _unproven_features(sales)
-            self._scaling_["gain"][muted] = sales.homes.features[:, muted] = 0
-        return sales
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
         module = self._fitted_module().eval()
@@ -138,7 +144,7 @@ class DeepRegressor(BaseHouseRegressor):
         # Small outputs, if kept, would each pin a block's freed memory in the heap.
         output = np.empty(len(homes.features))
         with torch.inference_mode():
-            for i, block in enumerate(as_blocks(homes, n_rows)):
+            for i, block in enumerate(self._blocks(homes, n_rows)):
                 output[i * n_rows : (i + 1) * n_rows] = module(block)[:, 0].numpy()
         if not np.isfinite(output).all():
             raise ValueError(
@@ -156,7 +162,7 @@ class DeepRegressor(BaseHouseRegressor):
         return module
 
     def _arguments(self, n_sales: int, n_features: int) -> dict[str, Any]:
-        arguments = self._own_arguments(n_features) | {
+        arguments = self._module_arguments() | {
             "n_features": n_features,
             "hidden_layer_sizes": self._sizes("hidden_layer_sizes"),
             "activation": str(self.activation),
@@ -166,8 +172,8 @@ class DeepRegressor(BaseHouseRegressor):
         }
         self._check_batch(arguments, 1)  # Absurd sizes would overflow even a count.
         n_weights = self._n_weights(arguments)
-        n_members = self._given(
-            "n_members", self._automatic_members(n_sales, n_weights)
+        n_members = given_or(
+            self.n_members, self._automatic_members(n_sales, n_weights)
         )
         if n_weights * n_members > _MAX_WEIGHTS:
             raise ValueError(
@@ -181,7 +187,9 @@ class DeepRegressor(BaseHouseRegressor):
             return _count_weights(self._module(**arguments))
 
     def _row_cells(self, arguments: dict[str, Any]) -> int:
-        cells = self._own_cells(arguments) + 2 * sum(arguments["hidden_layer_sizes"])
+        cells = self._cells_below_head(arguments) + 2 * sum(
+            arguments["hidden_layer_sizes"]
+        )
         return cells * arguments.get("n_members", 1)
 
     def _check_batch(self, arguments: dict[str, Any], n_rows: int) -> None:
@@ -195,62 +203,64 @@ class DeepRegressor(BaseHouseRegressor):
     def _rows_to_score(self, most: int) -> int:
         return min(most, 1 + _SCORED_CELLS // self._row_cells(self._arguments_))
 
-    def _plan(self, sales: Sales) -> Plan:
+    def _plan(self, sales: Sales) -> TrainingPlan:
         n_sales = len(sales.target)
-        steered = self.loss == "adaptive" and self.controller is not None
-        patience = self._given(
-            "n_iter_no_change",
+        has_controller = self.loss == "adaptive" and self.controller is not None
+        patience = given_or(
+            self.n_iter_no_change,
             None if self.validation_fraction in ("auto", 0) else _PATIENCE,
         )
-        fraction = min(_CONTROLLER_SHARE, _CONTROLLER_ROWS / n_sales) if steered else 0
-        fraction = self._given("validation_fraction", 0.1 if patience else fraction)
-        if steered and fraction == 0:
+        fraction = (
+            min(_CONTROLLER_SHARE, _CONTROLLER_ROWS / n_sales) if has_controller else 0
+        )
+        fraction = given_or(self.validation_fraction, 0.1 if patience else fraction)
+        if has_controller and fraction == 0:
             raise ValueError(
                 'controller="reinforce" is rewarded on validation rows, but '
                 "validation_fraction is 0. Raise it, or use controller=None."
             )
         n_held_out = sales.n_held_out(fraction)
-        # A handful of distinct sales, which may stand for many identical ones, would
-        # get too few steps and too much decay to be learned at all.
+        # Repeat a table of very few rows, or it gets too few steps and too much decay.
         n_passes = max(1, _EPOCH_ROWS // (n_sales - n_held_out))
         n_kept = n_passes * (n_sales - n_held_out)
 
         room = _MAX_BATCH_CELLS // self._row_cells(self._arguments_)
         batch_size = np.clip(min(2 * n_kept**0.5, room), 16, 1024)
-        batch_size = min(int(self._given("batch_size", batch_size)), n_kept)
+        batch_size = min(int(given_or(self.batch_size, batch_size)), n_kept)
         self._check_batch(self._arguments_, batch_size)
         n_steps = self._automatic_steps(n_kept, self._arguments_["n_features"])
         epochs = np.clip(round(n_steps / math.ceil(n_kept / batch_size)), 10, 100)
-        schedule = self._given("schedule", "constant" if patience else "one_cycle")
-        widest = max([128, *self._arguments_["hidden_layer_sizes"]])
-        rate = 0.02 * 128 / widest * (0.1 if schedule == "constant" else 1)
-        return Plan(
+        schedule = given_or(self.schedule, "constant" if patience else "one_cycle")
+        widest = max([_LEARNING_RATE_WIDTH, *self._arguments_["hidden_layer_sizes"]])
+        rate = _LEARNING_RATE * _LEARNING_RATE_WIDTH / widest
+        rate *= _CONSTANT_RATE_FACTOR if schedule == "constant" else 1
+        return TrainingPlan(
             loss=self.loss,
             controller=self.controller if n_held_out else None,
             solver=self.solver,
-            max_iter=int(self._given("max_iter", 200 if patience else epochs)),
+            max_iter=int(given_or(self.max_iter, 200 if patience else epochs)),
             batch_size=batch_size,
             validation_rows=max(batch_size, self._rows_to_score(_VALIDATION_ROWS)),
-            learning_rate=float(self._given("learning_rate", rate)),
+            learning_rate=float(given_or(self.learning_rate, rate)),
             schedule=schedule,
-            alpha=float(self._given("alpha", self._decay / n_kept)),
+            alpha=float(given_or(self.alpha, self._alpha_times_sales / n_kept)),
             n_held_out=n_held_out,
             n_passes=n_passes,
             n_iter_no_change=patience,
         )
 
-    def _follow(
+    def _run_epochs(
         self,
         module: nn.Module,
         epochs: Iterator[dict[str, float]],
-        plan: Plan,
+        plan: TrainingPlan,
         progress: Progress,
     ) -> None:
         """Run the epochs; keep the last weights or, if stopping early, the best."""
         self.loss_curve_: list[float] = []
         self.validation_curve_: list[float] = []
         loss_weights = []
-        best, idle = math.inf, 0
+        stopping = EarlyStopping(plan.n_iter_no_change, self.tol)
         for number in progress.steps("epoch", plan.max_iter):
             epoch = next(epochs)
             self._check_stable(module, epoch)
@@ -260,14 +270,12 @@ class DeepRegressor(BaseHouseRegressor):
             )
             if plan.n_held_out:
                 self.validation_curve_.append(epoch["valid_loss"])
-            judged = plan.n_iter_no_change and plan.n_held_out
-            error = epoch["valid_loss" if plan.n_held_out else "train_loss"]
-            if error < best or not judged:
+            keeps_best = plan.n_iter_no_change and plan.n_held_out
+            stopping.update(epoch["valid_loss" if plan.n_held_out else "train_loss"])
+            if stopping.is_best or not keeps_best:
                 self.weights_, self.best_iter_ = _as_arrays(module), number + 1
-            idle = 0 if error < best * (1 - self.tol) else idle + 1
-            best = min(best, error)
             progress.report(epoch["train_loss"], partial(dict, weights_=self.weights_))
-            if idle == plan.n_iter_no_change:
+            if stopping.should_stop:
                 break
         self.n_iter_ = len(self.loss_curve_)
         self.loss_weights_ = np.array(loss_weights, dtype=float)
@@ -275,8 +283,8 @@ class DeepRegressor(BaseHouseRegressor):
     def _check_stable(self, module: nn.Module, epoch: dict[str, float]) -> None:
         loss = epoch["train_loss"] + epoch.get("valid_loss", 0)
         # No loss has yet seen the weights that the epoch's last step left.
-        if loss < _DIVERGED and all(
-            w.abs().max() < _WILD for w in module.parameters() if w.numel()
+        if loss < _MAX_LOSS and all(
+            w.abs().max() < _MAX_WEIGHT_SIZE for w in module.parameters() if w.numel()
         ):
             return
         size = "NaN" if math.isnan(loss) else f"{loss:.3g}"
@@ -289,7 +297,7 @@ class DeepRegressor(BaseHouseRegressor):
         rows = np.arange(len(sales.target))[:: len(sales.target) // _PREDICT_ROWS + 1]
         target, output = sales.target[rows], self._predict_model(sales.homes.take(rows))
         excess = np.abs(output - target) - np.abs(target)
-        if np.average(excess, weights=sales.weight[rows]) > _FAR_WORSE:
+        if np.average(excess, weights=sales.weight[rows]) > _MAX_EXCESS_ERROR:
             raise self._diverged("to a network far worse than one price for all homes")
 
     def _diverged(self, how: str) -> ValueError:
@@ -298,46 +306,39 @@ class DeepRegressor(BaseHouseRegressor):
             cause += ', or encoder="passthrough" was given unscaled columns'
         return ValueError(f"Training diverged {how}: {cause}.")
 
-    def _given(self, name: str, automatic: Any) -> Any:
-        value = getattr(self, name)
-        return automatic if value == "auto" else value
-
     def _sizes(self, name: str) -> list[int]:
         return layer_sizes(name, getattr(self, name))
 
-    def _columns(self, n_features: int) -> list[Hashable]:
-        """Return the table's column behind each feature; None for the location."""
-        if self.encoder_ is None:
-            return list(range(n_features))
-        return [feature["column"] for feature in self.encoder_._features_]
-
-    def _frequency_scales(self, n_features: int) -> list[float]:
+    def _frequency_scales(self) -> list[float]:
         """Start the coordinates' sines short: prices change from street to street."""
-        on_map = []
-        if self.encoder_ is not None and self.encoder_.coordinates_:
-            names = list(self.encoder_.column_kinds_)
-            on_map = [names.index(name) for name in self.encoder_.coordinates_]
-        columns = self._columns(n_features)
-        return [_MAP_FREQUENCY if c in on_map else _FREQUENCY for c in columns]
+        on_map = np.isin(
+            self._reader_.feature_columns, self._reader_.coordinate_columns
+        )
+        return np.where(on_map, _MAP_FREQUENCY, _FREQUENCY).tolist()
+
+    def _without_unused(self, features: np.ndarray) -> np.ndarray:
+        """Set the features that the network does not use to their median of 0."""
+        return features if self._is_used_.all() else features * self._is_used_
+
+    def _blocks(self, homes: Homes, n_rows: int) -> tuple[torch.Tensor, ...]:
+        """Return the network's input in float64, a few rows at a time."""
+        features = np.array(
+            self._without_unused(homes.features), dtype=float, order="C"
+        )
+        return torch.from_numpy(features).split(n_rows)
 
 
-def as_blocks(homes: Homes, n_rows: int = _PREDICT_ROWS) -> tuple[torch.Tensor, ...]:
-    """Return the features in float64, a few rows at a time."""
-    features = np.array(homes.features, dtype=float, order="C")
-    return torch.from_numpy(features).split(n_rows)
-
-
-def _unproven_features(sales: Sales) -> np.ndarray:
-    """Mark, in a wide table, the features that follow price no better than chance.
+def _informative_features(sales: Sales) -> np.ndarray:
+    """Mark all features but, in a wide table, those that follow price only by chance.
 
     With under four sales per feature, a network would learn their noise by heart.
     """
     n_sales, n_features = sales.homes.features.shape
-    if not 50 <= n_sales < 4 * n_features:
-        return np.full(n_features, False)
+    if not _MIN_SALES_TO_SELECT <= n_sales < _MIN_SALES_PER_FEATURE * n_features:
+        return np.full(n_features, True)
     with np.errstate(invalid="ignore"):
         correlation = r_regression(sales.homes.features, sales.target)
-    return n_sales * correlation**2 < 1.3 * np.log(n_features)
+    return ~(n_sales * correlation**2 < _SELECTION_THRESHOLD * np.log(n_features))
 
 
 def _count_weights(module: nn.Module) -> int:

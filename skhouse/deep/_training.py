@@ -26,7 +26,7 @@ SOLVERS = {
 _WARM_UP = 0.2
 
 
-class Plan(NamedTuple):
+class TrainingPlan(NamedTuple):
     """How to train, with every "auto" settled."""
 
     loss: str
@@ -69,7 +69,7 @@ class Batches:
 class StepSize(Callback):
     """Set each step's learning rate, and decay the weights alike for any solver."""
 
-    def __init__(self, plan: Plan, n_steps: int) -> None:
+    def __init__(self, plan: TrainingPlan, n_steps: int) -> None:
         self.plan, self.n_steps, self.step = plan, n_steps, 0
         self.decayed: list[Tensor] = []
 
@@ -134,7 +134,7 @@ class WeightedNet(NeuralNet):
 def train(
     module: nn.Module,
     sales: Sales,
-    plan: Plan,
+    plan: TrainingPlan,
     rng: np.random.Generator,
     generator: Generator,
 ) -> Iterator[dict[str, float]]:
@@ -143,10 +143,10 @@ def train(
     These are "train_loss" and, where they apply, "valid_loss" and the loss's weights.
     """
     order = rng.permutation(len(sales.target))
-    spared, rest = np.split(order, [plan.n_held_out])
+    validation_rows, rest = np.split(order, [plan.n_held_out])
     held_out, kept = (
         _dataset(sales, rows, generator.device) if len(rows) else None
-        for rows in (spared, np.tile(rest, plan.n_passes))
+        for rows in (validation_rows, np.tile(rest, plan.n_passes))
     )
     n_batches = math.ceil(len(rest) * plan.n_passes / plan.batch_size)
     callbacks: list[Callback] = [StepSize(plan, plan.max_iter * n_batches)]

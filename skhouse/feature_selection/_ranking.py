@@ -13,7 +13,7 @@ from skhouse._utils import validate_params
 from skhouse.feature_selection._grey import grey_relational_grade
 from skhouse.feature_selection._nca import nca_weights
 from skhouse.feature_selection._tree import tree_importance
-from skhouse.preprocessing import TableEncoder, medians
+from skhouse.preprocessing import TableEncoder, fit_distinct_rows, medians
 
 
 @validate_params(
@@ -99,7 +99,7 @@ def _one_number_per_column(
     encoder: TableEncoder, X: Any, prices: np.ndarray
 ) -> np.ndarray:
     """Return floats of the shape of `X`, NaN for a missing number."""
-    _, rows, values, _ = encoder._fit(X, None, None)
+    _, rows, values, _ = fit_distinct_rows(encoder, X, None, None)
     values = values[rows.inverse, : X.shape[1]]
     for j, kind in enumerate(encoder.column_kinds_.values()):
         if kind in ("number", "boolean", "date", "ignored"):
@@ -111,7 +111,7 @@ def _one_number_per_column(
         )
         if kind == "category" and np.ptp(values[:, j]) == 0:
             # No two sales share a label, or all do. Only its words can say anything.
-            features = features[:, [f["rule"] == "words" for f in alone._features_]]
+            features = features[:, alone.feature_kinds_ == "words"]
         strength = np.nan_to_num([abs(_pearson(f, prices)[0]) for f in features.T])
         values[:, j] = features[:, strength.argmax()] if strength.size else np.nan
     return values

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skhouse._tables import Cells, read_codes
-from skhouse.index._levels import Observations, inverse, screen, variance_from
+from skhouse.index._levels import Observations, inverse, outlier_weights, variance_from
 
 _MAX_CELLS = 10**8  # Each area has an equation for every two periods.
 _BLOCK_CELLS = 2**16
@@ -26,18 +26,25 @@ def read_areas(name: str, cells: Cells, n_periods: int) -> tuple[np.ndarray, lis
 
 
 def fit_departures(
-    seen: Observations, area: np.ndarray, base: int, damping: float, *, robust: bool
+    observations: Observations,
+    area: np.ndarray,
+    base: int,
+    damping: float,
+    *,
+    robust: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the departures and their variances, a column per area, and the weights."""
-    n_areas, area = area.max() + 1, area[seen.sales[-1]]
+    n_areas, area = area.max() + 1, area[observations.sales[-1]]
     placed = area >= 0
-    design = seen.design.take(placed).by_area(area[placed], n_areas)
-    y = (seen.y - seen.design.apply(seen.estimate.levels))[placed]
-    weight = seen.estimate.weight.copy()
+    design = observations.design.take(placed).by_area(area[placed], n_areas)
+    y = (observations.y - observations.design.apply(observations.estimate.levels))[
+        placed
+    ]
+    weight = observations.estimate.weight.copy()
     if robust and placed.any():
         # Judged against the market, a booming area's sales would look like errors.
         start = np.maximum(weight[placed], 0.01)
-        weight[placed] = screen(design, lambda _: y, start, damping)
+        weight[placed] = outlier_weights(design, lambda _: y, start, damping)
     levels, factor = design.smooth(y, weight[placed], damping)
     levels = levels.reshape(n_areas, -1).T
     return levels - levels[base], _variances(factor, len(levels), base).T, weight

@@ -1,4 +1,9 @@
-"""Regress the next period's growth on past growth and on the drivers' last moves."""
+"""Regress the next period's growth on past growth and on the drivers' last moves.
+
+It is a Bayesian ridge regression, with a prior that narrows for distant lags, as the
+Minnesota prior does. The penalty is chosen by marginal likelihood. A driver's prior is
+narrow too, unless forward selection finds the driver significant.
+"""
 
 from typing import Any, TypedDict
 
@@ -6,22 +11,22 @@ import numpy as np
 from sklearn.base import clone
 
 _HALF_LIFE = 8  # Years after which an observation counts half.
-_PROOF = 16  # A likelihood ratio statistic: a t value of about 4.
-_DOUBTED = 0.05  # An unproven driver's prior reach, beside last period's growth's.
+_SIGNIFICANT = 16  # A likelihood ratio statistic: a t value of about 4.
+_DRIVER_PRIOR_STD = 0.05  # Until it is selected; that of the first lag is 1.
 
 
 class Autoregression(TypedDict):
     per_year: int
-    foresees: bool  # Whether it is told how the drivers move in the same period.
+    sees_current_move: bool  # Whether it is told the drivers' move in the same period.
     drift: np.ndarray  # What each driver is expected to add per period.
-    mean: float  # Of growth, as are `spread` and `bounds`.
-    spread: float
+    mean: float  # Of growth, as are `std` and `bounds`.
+    std: float
     bounds: tuple[float, float]
     centre: np.ndarray  # Of the inputs, as are `gain`, `used` and `slopes`.
     gain: np.ndarray
     used: np.ndarray
     slopes: np.ndarray
-    unexplained: float  # The share of the error that the proven drivers leave.
+    unexplained: float  # The share of the error that the selected drivers leave.
     regressor: Any
 
 
@@ -30,18 +35,18 @@ def fit_autoregression(
     drivers: np.ndarray,
     per_year: int,
     regressor: Any,
-    foresees: bool = False,
+    sees_current_move: bool = False,
 ) -> Autoregression:
     """Fit a ridge regression or, on the same inputs, `regressor`.
 
     `growth[t]` leads from period t to the next; `drivers[t]` is what is known at t.
     """
-    mean, spread = float(growth.mean()), max(float(growth.std()), 1e-9)
+    mean, std = float(growth.mean()), max(float(growth.std()), 1e-9)
     origins = np.arange(min(2, len(growth) - 1), len(growth))
-    standard = (growth - mean) / spread
+    standard = (growth - mean) / std
     moves = np.diff(drivers[: len(growth) + 1], axis=0)
     past, known = _windows(standard, drivers, origins, per_year)
-    X = _inputs(past, known, moves[origins] if foresees else None, per_year)
+    X = _inputs(past, known, moves[origins] if sees_current_move else None, per_year)
     y, n_lags = standard[origins], per_year + 1
     centre, size = X.mean(axis=0), X.std(axis=0)
     varies = size > 1e-9 * np.abs(X).max(axis=0)
@@ -51,30 +56,30 @@ def fit_autoregression(
 
     # Distant lags matter less, except the two that carry the season.
     lags = np.arange(1, n_lags + 1)
-    reach = np.full(X.shape[1], _DOUBTED)
-    reach[:n_lags] = np.where(lags >= max(per_year, 2), 2, lags) ** -0.5
-    reach[X.shape[1] - drivers.shape[1] :] = 0  # Levels: any two trends correlate.
+    prior_std = np.full(X.shape[1], _DRIVER_PRIOR_STD)
+    prior_std[:n_lags] = np.where(lags >= max(per_year, 2), 2, lags) ** -0.5
+    prior_std[X.shape[1] - drivers.shape[1] :] = 0  # Levels: any two trends correlate.
     weight = 0.5 ** ((origins[-1] - origins) / per_year / _HALF_LIFE)
-    size = np.abs(y - X @ _ridge(X, y, weight, reach))
+    size = np.abs(y - X @ _ridge(X, y, weight, prior_std))
     weight /= np.maximum(1, size / max(2 * np.median(size), 1e-12))
-    unexplained = _prove_drivers(X, y, weight, reach, n_lags)
+    unexplained = _select_drivers(X, y, weight, prior_std, n_lags)
     if regressor is not None:
         regressor = clone(regressor)
-        regressor.fit(X[:, reach > 0], y)
-    pace = moves.mean(axis=0)
-    trends = len(moves) * pace**2 > _PROOF * moves.var(axis=0)
+        regressor.fit(X[:, prior_std > 0], y)
+    mean_move = moves.mean(axis=0)
+    trends = len(moves) * mean_move**2 > _SIGNIFICANT * moves.var(axis=0)
     margin = np.ptp(growth) / 2
     return Autoregression(
         per_year=per_year,
-        foresees=foresees,
-        drift=np.where(trends, pace, 0),
+        sees_current_move=sees_current_move,
+        drift=np.where(trends, mean_move, 0),
         mean=mean,
-        spread=spread,
+        std=std,
         bounds=(float(growth.min() - margin), float(growth.max() + margin)),
         centre=centre,
         gain=gain,
-        used=reach > 0,
-        slopes=_ridge(X, y, weight, reach),
+        used=prior_std > 0,
+        slopes=_ridge(X, y, weight, prior_std),
         unexplained=unexplained,
         regressor=regressor,
     )
@@ -92,22 +97,22 @@ def regressed_growth(
 
     The drivers follow their drift, or `scenario` where that is not NaN.
     """
-    mean, spread, per_year = model["mean"], model["spread"], model["per_year"]
-    past, known = _windows((growth - mean) / spread, drivers, origins, per_year)
+    mean, std, per_year = model["mean"], model["std"], model["per_year"]
+    past, known = _windows((growth - mean) / std, drivers, origins, per_year)
     path = np.empty((len(origins), horizon))
     for step in range(horizon):
         coming = known[:, 0] + model["drift"]
         if scenario is not None:
             coming = np.where(np.isnan(scenario[step]), coming, scenario[step])
-        move = coming - known[:, 0] if model["foresees"] else None
+        move = coming - known[:, 0] if model["sees_current_move"] else None
         X = (_inputs(past, known, move, per_year) - model["centre"]) * model["gain"]
         if model["regressor"] is None:
             standard = X @ model["slopes"]
         else:
             standard = np.ravel(model["regressor"].predict(X[:, model["used"]]))
         # A model that overshoots must not feed on its own forecasts without end.
-        path[:, step] = np.clip(mean + spread * standard, *model["bounds"])
-        past = np.column_stack([(path[:, step] - mean) / spread, past[:, :-1]])
+        path[:, step] = np.clip(mean + std * standard, *model["bounds"])
+        past = np.column_stack([(path[:, step] - mean) / std, past[:, :-1]])
         known = np.concatenate([coming[:, None], known[:, :-1]], axis=1)
     return path
 
@@ -132,25 +137,27 @@ def _inputs(
 
 
 def _ridge(
-    X: np.ndarray, y: np.ndarray, weight: np.ndarray, reach: np.ndarray
+    X: np.ndarray, y: np.ndarray, weight: np.ndarray, prior_std: np.ndarray
 ) -> np.ndarray:
-    """Return the slopes under a prior in proportion to `reach`, at its likeliest."""
+    """Return the slopes under the likeliest multiple of the prior `prior_std`."""
     root = np.sqrt(weight / weight.mean())
-    left, values, right = np.linalg.svd(X * reach * root[:, None], full_matrices=False)
+    left, values, right = np.linalg.svd(
+        X * prior_std * root[:, None], full_matrices=False
+    )
     y, power = y * root, values**2
     along = left.T @ y
     penalties = len(y) * np.logspace(-5, 2, 22)[:, None]
-    misfit = y @ y - (along**2 * power / (power + penalties)).sum(axis=1)
-    deviance = len(y) / np.mean(root**4) * np.log(np.maximum(misfit, 1e-12))
+    residual_squares = y @ y - (along**2 * power / (power + penalties)).sum(axis=1)
+    deviance = len(y) / np.mean(root**4) * np.log(np.maximum(residual_squares, 1e-12))
     deviance += np.log1p(power / penalties).sum(axis=1)
     penalty = penalties[deviance.argmin()]
-    return reach * (right.T @ (along * values / (power + penalty)))
+    return prior_std * (right.T @ (along * values / (power + penalty)))
 
 
-def _prove_drivers(
-    X: np.ndarray, y: np.ndarray, weight: np.ndarray, reach: np.ndarray, n_lags: int
+def _select_drivers(
+    X: np.ndarray, y: np.ndarray, weight: np.ndarray, prior_std: np.ndarray, n_lags: int
 ) -> float:
-    """Widen the `reach` of each driver input that plainly lowers the error.
+    """Widen the `prior_std` of each driver input that plainly lowers the error.
 
     Return the share of the error that is left.
     """
@@ -164,8 +171,8 @@ def _prove_drivers(
         squares = (rest**2).sum(axis=0) + 1e-9
         explained = (rest[:, -1] @ rest[:, :-1]) ** 2 / (squares[:-1] * squares[-1])
         best = int(explained.argmax())
-        if -(n - len(free)) * np.log1p(-explained[best]) < _PROOF:
+        if -(n - len(free)) * np.log1p(-explained[best]) < _SIGNIFICANT:
             break
         free.append(best)
-        reach[best], left = 1, left * (1 - explained[best])
+        prior_std[best], left = 1, left * (1 - explained[best])
     return float(left)

@@ -16,6 +16,7 @@ from skhouse._utils import (
     FRACTION,
     HasMethods,
     Interval,
+    SavedFormatMixin,
     fit_method,
     validate_params,
 )
@@ -34,14 +35,14 @@ from skhouse.index._series import (
 from skhouse.index._smoothing import Smoothing, fit_smoothing, smoothed_growth
 
 HORIZON = Interval(Integral, 1, 1200, closed="both")
-_RECORD_FITS = 5
-_RECORD_HALF_LIFE = 0.5  # Years. Calm and wild spells last: recent errors tell most.
-_LEAST_FREEDOM = 6  # Overlap overstates how little is known of the far errors.
+_N_REFITS = 5
+_ERROR_HALF_LIFE = 0.5  # Years. Calm and wild spells last: recent errors tell most.
+_MIN_DEGREES_OF_FREEDOM = 6  # Overlap understates what is known of the far errors.
 
 Models = tuple[Autoregression, Smoothing | None]
 
 
-class IndexForecaster(BaseEstimator):
+class IndexForecaster(SavedFormatMixin, BaseEstimator):
     """Forecast a monthly, quarterly or yearly index by modelling its growth.
 
     Parameters
@@ -61,6 +62,8 @@ class IndexForecaster(BaseEstimator):
     ----------
     history_ : Series
         The index seen in `fit`, in order of time, dated as the forecasts are.
+    periods_per_year_ : int
+        12 for a monthly index, 4 for a quarterly one.
     drivers_ : list of str
         The columns of `X` taken as drivers.
     regressor_ : estimator or None
@@ -115,11 +118,11 @@ class IndexForecaster(BaseEstimator):
         X = None if X is None else check_table(self, X, reset=True)
         history = read_history(X, y, self.date)
         self._calendar_, self._values_ = history.calendar, history.values
-        self._per_year_, n = 12 // history.calendar["step"], len(history.values)
-        if n < self._per_year_ + 6:
+        n = len(history.values)
+        if n < self.periods_per_year_ + 6:
             raise ValueError(
                 f"y has too few periods to forecast: {n}, of at least "
-                f"{self._per_year_ + 6}."
+                f"{self.periods_per_year_ + 6}."
             )
         self.drivers_ = list(history.drivers)
         self._known_, self._actual_ = self._publish(history.drivers)
@@ -135,8 +138,8 @@ class IndexForecaster(BaseEstimator):
         # A forecast cannot use a driver's move in the same period; a scenario must.
         self._response_ = None
         if self.drivers_:
-            given = self._growth_, self._actual_, self._per_year_, self.regressor
-            self._response_ = fit_autoregression(*given, foresees=True)
+            given = self._growth_, self._actual_, self.periods_per_year_, self.regressor
+            self._response_ = fit_autoregression(*given, sees_current_move=True)
         return self
 
     @validate_params({"horizon": [HORIZON]}, prefer_skip_nested_validation=True)
@@ -191,23 +194,31 @@ class IndexForecaster(BaseEstimator):
         """
         forecast = self.forecast(horizon, X_future)
         # Errors further ahead than a third of the series are too few to go by.
-        recorded = min(horizon, len(self._growth_) // 3)
-        errors = self._past_errors(recorded)
-        age = np.arange(len(errors))[::-1, None] / self._per_year_
-        weight = np.isfinite(errors) * 0.5 ** (age / _RECORD_HALF_LIFE)
+        n_measured = min(horizon, len(self._growth_) // 3)
+        errors = self._past_errors(n_measured)
+        age = np.arange(len(errors))[::-1, None] / self.periods_per_year_
+        weight = np.isfinite(errors) * 0.5 ** (age / _ERROR_HALF_LIFE)
         size = np.sqrt(np.average(np.nan_to_num(errors) ** 2, axis=0, weights=weight))
         steps = np.arange(1, horizon + 1)
         # Errors h periods ahead overlap, so only about one in h is news.
-        count = weight.sum(axis=0) ** 2 / (weight**2).sum(axis=0) / steps[:recorded]
-        reach = size * stdtrit(np.maximum(count, _LEAST_FREEDOM), 0.5 + confidence / 2)
-        reach = np.append(reach, reach[-1] * steps[recorded:] / recorded)
-        factor = np.exp(np.maximum.accumulate(reach))
+        count = weight.sum(axis=0) ** 2 / (weight**2).sum(axis=0) / steps[:n_measured]
+        half_width = size * stdtrit(
+            np.maximum(count, _MIN_DEGREES_OF_FREEDOM), 0.5 + confidence / 2
+        )
+        half_width = np.append(
+            half_width, half_width[-1] * steps[n_measured:] / n_measured
+        )
+        factor = np.exp(np.maximum.accumulate(half_width))
         return pd.DataFrame({"lower": forecast / factor, "upper": forecast * factor})
 
     @property
     def history_(self) -> pd.Series:
         dates = date_index(self._calendar_, np.arange(len(self._values_)))
         return pd.Series(self._values_, dates, name="index")
+
+    @property
+    def periods_per_year_(self) -> int:
+        return 12 // self._calendar_["step"]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -263,7 +274,7 @@ class IndexForecaster(BaseEstimator):
         return scenario
 
     def _fit_models(self, origin: int, regressor: Any) -> Models:
-        growth, per_year = self._growth_[:origin], self._per_year_
+        growth, per_year = self._growth_[:origin], self.periods_per_year_
         return (
             fit_autoregression(growth, self._known_, per_year, regressor),
             fit_smoothing(growth, per_year) if regressor is None else None,
@@ -285,10 +296,10 @@ class IndexForecaster(BaseEstimator):
     def _past_errors(self, horizon: int) -> np.ndarray:
         """Return errors in the log level by past origin; NaN where not yet known."""
         n = len(self._growth_)
-        origins = np.arange(max(4, n // 3, n - 15 * self._per_year_), n)
+        origins = np.arange(max(4, n // 3, n - 15 * self.periods_per_year_), n)
         paths = [
-            self._paths(self._fit_models(spell[0], self.regressor_), spell, horizon)
-            for spell in np.array_split(origins, min(_RECORD_FITS, len(origins)))
+            self._paths(self._fit_models(group[0], self.regressor_), group, horizon)
+            for group in np.array_split(origins, min(_N_REFITS, len(origins)))
         ]
         actual = np.append(self._growth_, np.full(horizon, np.nan))
         return (

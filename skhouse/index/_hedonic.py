@@ -1,4 +1,10 @@
-"""The time-dummy hedonic index."""
+"""The time-dummy hedonic index.
+
+    log(price) = level[period] + features @ slopes + error
+
+The slopes are estimated from differences between homes sold at about the same time, and
+the levels by Huber's robust regression.
+"""
 
 from typing import Any
 
@@ -6,7 +12,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skhouse._core import quality_slopes
+from skhouse._core import (
+    HomeReader,
+    PreparationOptions,
+    encode_sales,
+    within_period_slopes,
+)
 from skhouse._tables import (
     months_of,
     names_money,
@@ -15,12 +26,12 @@ from skhouse._tables import (
     with_column,
 )
 from skhouse.index._docstrings import document_index
-from skhouse.index._levels import Design, Observations, estimate_levels, screen
+from skhouse.index._levels import Design, Observations, estimate_levels, outlier_weights
 from skhouse.index._price_index import PriceIndex, Table
 from skhouse.preprocessing import TableEncoder, fit_scaling, scale
 
 _ENCODER_SALES = 200_000  # Enough to learn what places and categories are worth.
-_BLOCK_ROWS = 50_000
+_MAX_TIME_CORRELATION = 0.99
 _CHECKED_SALES = 200
 
 
@@ -78,23 +89,23 @@ class HedonicIndex(PriceIndex):
     def _observe(self, table: Table) -> Observations:
         sales = np.flatnonzero(table.dated)
         days, log_price = table.days[sales], np.log(table.prices[sales])
-        features = self._describe_homes(table)
+        features = self._features(table)
         design = Design(self._period_of(days), None, self._n_periods_)
         month = months_of(days)
         month -= month.min()
 
-        def less_quality(weight: np.ndarray) -> np.ndarray:
-            slopes = quality_slopes(month, features, log_price, weight + 1e-12)
+        def quality_adjusted(weight: np.ndarray) -> np.ndarray:
+            slopes = within_period_slopes(month, features, log_price, weight + 1e-12)
             y = log_price - features @ slopes
             return y - np.average(y, weights=weight)
 
         plausible = plausible_sales(table.prices[sales])
-        weight = screen(design, less_quality, plausible.astype(float))
-        y = less_quality(weight)
+        weight = outlier_weights(design, quality_adjusted, plausible.astype(float))
+        y = quality_adjusted(weight)
         estimate = estimate_levels(design, y, weight, robust=True, smooth=self.smooth)
         return Observations(design, y, sales[None], estimate)
 
-    def _describe_homes(self, table: Table) -> np.ndarray:
+    def _features(self, table: Table) -> np.ndarray:
         """Return the scaled features of the dated sales."""
         encoder = self._encoder()
         position = list(table.columns).index(self.date_)
@@ -103,25 +114,27 @@ class HedonicIndex(PriceIndex):
         # A hash picks the same sales in any row order; the rest are out of sample.
         key = pd.util.hash_array(table.days + np.log(table.prices))
         most = min(_ENCODER_SALES, table.dated.sum()) - 1
-        taught = table.dated & (key <= np.partition(key[table.dated], most)[most])
-        _, rows, values, sample = encoder._fit(X, table.prices, taught, any_order=True)
-        _refuse_the_price(encoder, values, table.prices[taught][rows.first])
+        in_sample = table.dated & (key <= np.partition(key[table.dated], most)[most])
+        options = PreparationOptions(encoder, date=None)
+        sales = encode_sales(X, list(table.columns), table.prices, in_sample, options)
+        _refuse_the_price(sales.reader, sales.homes.values, table.prices[sales.row])
+        sample = sales.homes.features
         features = np.empty((len(key), sample.shape[1]))
-        features[taught] = sample[rows.inverse]
-        rest = np.flatnonzero(table.dated & ~taught)
-        for start in range(0, len(rest), _BLOCK_ROWS):
-            block = rest[start : start + _BLOCK_ROWS]
-            features[block] = encoder._encode(encoder._read(take_rows(X, block)))
+        features[in_sample] = sample[sales.sale[in_sample]]
+        rest = np.flatnonzero(table.dated & ~in_sample)
+        for homes in sales.reader.read(take_rows(X, rest)):
+            block, rest = np.split(rest, [len(homes.features)])
+            features[block] = homes.features
         # The date, and any column that only restates it, would take the trend away.
-        time = table.days[taught][rows.first]
+        time = table.days[sales.row]
         time, centred = time - time.mean(), sample - sample.mean(axis=0)
         sizes = np.linalg.norm(time) * np.linalg.norm(centred, axis=0)
-        kept = np.abs(time @ centred) <= 0.99 * sizes
+        kept = np.abs(time @ centred) <= _MAX_TIME_CORRELATION * sizes
         return scale(fit_scaling(sample[:, kept]), features[np.ix_(table.dated, kept)])
 
 
 def _refuse_the_price(
-    encoder: TableEncoder, values: np.ndarray, prices: np.ndarray
+    reader: HomeReader, values: np.ndarray, prices: np.ndarray
 ) -> None:
     """Raise if a column, or the product of two, is the price in most sales.
 
@@ -131,7 +144,7 @@ def _refuse_the_price(
     log_price = np.log(prices[rows])
     if len(log_price) < 10 or np.median(abs(log_price - np.median(log_price))) < 0.05:
         return  # Any column could match so few prices, or such like ones.
-    names, kinds = zip(*encoder.column_kinds_.items(), strict=True)
+    names, kinds = zip(*reader.column_kinds.items(), strict=True)
     numbers = [place for place, kind in enumerate(kinds) if kind == "number"]
     labels = [f"{names[place]!r}" for place in numbers]
     given = values[rows][:, numbers]

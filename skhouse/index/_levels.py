@@ -1,7 +1,8 @@
 """Estimate log levels per period from sales or from pairs of sales.
 
 Both indices are a regression on period dummies. Its normal equations are summed
-straight from the period numbers, so no design matrix is ever formed.
+straight from the period numbers, so no design matrix is ever formed. The robust fit
+is Huber's M-estimator, by iteratively reweighted least squares.
 """
 
 from collections.abc import Callable
@@ -13,13 +14,15 @@ from scipy.linalg.blas import dgemm
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from skhouse._core import Evidence, Smoothed, smooth_levels
+from skhouse._core import MAD_TO_STD, NormalEquations, Smoothed, smooth_levels
 
 MARKET_DAMPING = 0.999  # Next to none, or the last periods of a boom would flatten.
-_STIFFNESSES = np.logspace(-4, 8, 17)
-_HUBER = 1.345  # In standard deviations; costs 5% of efficiency on normal errors.
-_REJECTED = 5.0
-_LEAST_SPREAD = 0.01  # No sale is a bad one for being a few percent off.
+_PENALTIES = np.logspace(-4, 8, 17)
+_HUBER_THRESHOLD = (
+    1.345  # In standard deviations; costs 5% of efficiency on normal errors.
+)
+_REJECTED_DEVIATIONS = 5.0
+_MIN_STD = 0.01  # No sale is a bad one for being a few percent off.
 _SCREENING_ROUNDS = 5
 
 
@@ -29,14 +32,14 @@ class Design(NamedTuple):
     period: np.ndarray
     earlier: np.ndarray | None
     n_periods: int
-    n_runs: int = 1
+    n_series: int = 1
 
     def take(self, rows: np.ndarray) -> "Design":
         earlier = None if self.earlier is None else self.earlier[rows]
         return self._replace(period=self.period[rows], earlier=earlier)
 
     def by_area(self, area: np.ndarray, n_areas: int) -> "Design":
-        """Give each area a run of levels of its own."""
+        """Give each area a series of levels of its own."""
         start = area * self.n_periods
         earlier = None if self.earlier is None else self.earlier + start
         return Design(self.period + start, earlier, self.n_periods, n_areas)
@@ -48,34 +51,36 @@ class Design(NamedTuple):
 
     def sums(self, values: np.ndarray, sign: int = 1) -> np.ndarray:
         """Sum `values` per level; a pair's also count, signed, at its first sale."""
-        size = self.n_periods * self.n_runs
+        size = self.n_periods * self.n_series
         sums = np.bincount(self.period, values, size)
         if self.earlier is not None:
             sums = sums + sign * np.bincount(self.earlier, values, size)
         return sums.astype(float)
 
-    def evidence(self, y: np.ndarray, weight: np.ndarray) -> Evidence:
-        """Return the normal equations; a run whose constant is open starts at 0."""
+    def normal_equations(self, y: np.ndarray, weight: np.ndarray) -> NormalEquations:
+        """Return the normal equations; a series whose constant is open starts at 0."""
         mass = self.sums(weight)
         if self.earlier is None:
             bands = np.zeros((3, len(mass)))
-            is_open = mass.reshape(self.n_runs, -1).sum(axis=1) == 0
+            is_open = mass.reshape(self.n_series, -1).sum(axis=1) == 0
         else:
             gap = self.period - self.earlier
             width = max(2, gap.max(initial=0))
             cells = (width - gap) * len(mass) + self.period
             links = np.bincount(cells, -weight, (width + 1) * len(mass))
             bands = links.astype(float).reshape(width + 1, -1)
-            is_open = np.full(self.n_runs, True)
+            is_open = np.full(self.n_series, True)
         bands[-1] = mass
         bands[-1, :: self.n_periods] += is_open
-        freedom = int(np.count_nonzero(weight) - np.count_nonzero(~is_open))
-        pull = weight * y
-        return Evidence(bands, self.sums(pull, -1), np.sum(pull * y), freedom)
+        degrees_of_freedom = int(np.count_nonzero(weight) - np.count_nonzero(~is_open))
+        weighted_y = weight * y
+        return NormalEquations(
+            bands, self.sums(weighted_y, -1), np.sum(weighted_y * y), degrees_of_freedom
+        )
 
     def smooth(self, y: np.ndarray, weight: np.ndarray, damping: float) -> Smoothed:
-        evidence = self.evidence(y, weight)
-        return smooth_levels(evidence, self.n_periods, damping, _STIFFNESSES)
+        equations = self.normal_equations(y, weight)
+        return smooth_levels(equations, self.n_periods, damping, _PENALTIES)
 
     def groups(self, counted: np.ndarray) -> np.ndarray:
         """Label the periods so that two share a label if the sales compare them."""
@@ -104,7 +109,7 @@ class Observations(NamedTuple):
     estimate: Estimate
 
 
-class PlainFit:
+class UnsmoothedFit:
     """Least squares with no smoothing, in each group of periods that sales link."""
 
     def __init__(self, design: Design, counted: np.ndarray) -> None:
@@ -117,20 +122,22 @@ class PlainFit:
         if design.earlier is None:
             self._held = np.flatnonzero(design.sums(counted) == 0)
         else:
-            self._held = firsts[firsts > 0]  # `evidence` holds the first period.
+            self._held = firsts[
+                firsts > 0
+            ]  # `normal_equations` holds the first period.
         self.rank = design.n_periods - self.n_groups + (design.earlier is None)
 
     def solve(self, y: np.ndarray, weight: np.ndarray) -> Smoothed:
-        bands, total, _, _ = self.design.evidence(y, weight)
+        bands, total, _, _ = self.design.normal_equations(y, weight)
         bands[-1, self._held] += 1
         factor = cholesky_banded(bands, check_finite=False)
         levels = cho_solve_banded((factor, False), total, check_finite=False)
         return Smoothed(levels, factor)
 
 
-def inverse(factor: np.ndarray, n_runs: int = 1) -> np.ndarray:
-    """Invert a factored matrix; of several unlinked runs, stack each one's inverse."""
-    identity = np.tile(np.eye(factor.shape[1] // n_runs), n_runs).T
+def inverse(factor: np.ndarray, n_series: int = 1) -> np.ndarray:
+    """Invert a factored matrix; of several unlinked series, stack the inverses."""
+    identity = np.tile(np.eye(factor.shape[1] // n_series), n_series).T
     return cho_solve_banded((factor, False), identity, check_finite=False)
 
 
@@ -149,7 +156,7 @@ def sandwich(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     return dgemm(1.0, dgemm(1.0, outer, inner), outer, trans_b=True)
 
 
-def screen(
+def outlier_weights(
     design: Design,
     target: Callable[[np.ndarray], np.ndarray],
     weight: np.ndarray,
@@ -163,76 +170,87 @@ def screen(
     for number in range(_SCREENING_ROUNDS):
         y = target(weight)
         # At full weight, one wild price would pass for a sign of a jumpy market.
-        stiffnesses = _STIFFNESSES if number else _STIFFNESSES[_STIFFNESSES >= 10]
-        evidence = design.evidence(y, weight)
-        curve = smooth_levels(evidence, design.n_periods, damping, stiffnesses)
+        penalties = _PENALTIES if number else _PENALTIES[_PENALTIES >= 10]
+        equations = design.normal_equations(y, weight)
+        curve = smooth_levels(equations, design.n_periods, damping, penalties)
         size = np.abs(y - design.apply(curve.levels))
-        spread = _robust_spread(size, len(size))
-        limit = _REJECTED * spread
+        std = _robust_std(size, len(size))
+        limit = _REJECTED_DEVIATIONS * std
         # Far ones keep a bounded say, so that many together can show a real jump.
         bounded = (limit / np.maximum(size, limit)) ** 2
-        weight = np.minimum(_huber_weights(size, spread), bounded)
+        weight = np.minimum(_huber_weights(size, std), bounded)
     return np.where(size > limit, 0, weight)
 
 
 def estimate_levels(
     design: Design, y: np.ndarray, weight: np.ndarray, *, robust: bool, smooth: bool
 ) -> Estimate:
-    """Fit one run of levels; what the sales leave open follows the smooth curve."""
+    """Fit one series of levels; what the sales leave open follows the smooth curve."""
     counted = weight > 0
-    plain = PlainFit(design, counted)
-    freedom = int(counted.sum()) - plain.rank
+    unsmoothed = UnsmoothedFit(design, counted)
+    degrees_of_freedom = int(counted.sum()) - unsmoothed.rank
     if robust:
-        weight, noise = _huber_fit(plain, y, weight, freedom)
-    levels, factor = plain.solve(y, weight)
+        weight, noise = _huber_fit(unsmoothed, y, weight, degrees_of_freedom)
+    levels, factor = unsmoothed.solve(y, weight)
     if not robust:
         residual = y - design.apply(levels)
-        noise = np.sum(weight * residual**2) / freedom if freedom else np.nan
+        noise = (
+            np.sum(weight * residual**2) / degrees_of_freedom
+            if degrees_of_freedom
+            else np.nan
+        )
     covariance = inverse(factor)
     # With about a level per observation, the residuals say little of the noise.
-    is_saturated = freedom < min(30, plain.rank / 2)
-    if smooth or is_saturated or plain.n_groups > 1:
+    is_saturated = degrees_of_freedom < min(30, unsmoothed.rank / 2)
+    if smooth or is_saturated or unsmoothed.n_groups > 1:
         curve = design.smooth(y, weight, MARKET_DAMPING)
         if is_saturated and (spare := counted.sum() - 1 - (design.earlier is None)) > 0:
             noise = max((weight * y) @ (y - design.apply(curve.levels)), 0) / spare
-        spread = inverse(curve.factor)
+        smooth_covariance = inverse(curve.factor)
         if smooth:
-            return Estimate(curve.levels, spread, weight, noise)
+            return Estimate(curve.levels, smooth_covariance, weight, noise)
         # Keep what the sales say within each group, and set its mean on the curve.
-        share = (plain.group[:, None] == plain.group) * (design.sums(weight) + 1e-9)
+        share = (unsmoothed.group[:, None] == unsmoothed.group) * (
+            design.sums(weight) + 1e-9
+        )
         within = np.eye(len(share)) - share / share.sum(axis=1, keepdims=True)
         levels = curve.levels + within @ (levels - curve.levels)
-        covariance = spread + sandwich(within, covariance - spread)
+        covariance = smooth_covariance + sandwich(
+            within, covariance - smooth_covariance
+        )
     return Estimate(levels, covariance, weight, noise)
 
 
 def _huber_fit(
-    plain: PlainFit, y: np.ndarray, weight: np.ndarray, freedom: int
+    unsmoothed: UnsmoothedFit,
+    y: np.ndarray,
+    weight: np.ndarray,
+    degrees_of_freedom: int,
 ) -> tuple[np.ndarray, float]:
     """Reweight until the levels settle; return the weights and the noise variance."""
-    counted, previous = weight > 0, np.full(plain.design.n_periods, np.inf)
-    if not freedom:
+    counted, previous = weight > 0, np.full(unsmoothed.design.n_periods, np.inf)
+    if not degrees_of_freedom:
         return weight, np.nan
     for number in range(50):
-        levels = plain.solve(y, weight).levels
-        size = np.abs(y - plain.design.apply(levels))
+        levels = unsmoothed.solve(y, weight).levels
+        size = np.abs(y - unsmoothed.design.apply(levels))
         if number == 0:
-            spread = _robust_spread(size[counted], freedom)
-        weight = counted * _huber_weights(size, spread)
+            std = _robust_std(size[counted], degrees_of_freedom)
+        weight = counted * _huber_weights(size, std)
         if np.abs(levels - previous).max() < 1e-6:
             break
         previous = levels
     # Huber's variance, restated for normal equations that carry the weights.
     inside = np.mean(weight[counted] == 1)
-    variance = np.sum((weight * size) ** 2) / freedom / inside**2
+    variance = np.sum((weight * size) ** 2) / degrees_of_freedom / inside**2
     return weight, float(variance * weight[counted].mean())
 
 
-def _robust_spread(size: np.ndarray, freedom: int) -> float:
+def _robust_std(size: np.ndarray, degrees_of_freedom: int) -> float:
     """Estimate the standard deviation, without the residuals that the fit forces."""
-    place = len(size) - 1 - (freedom - 1) // 2
-    return max(1.4826 * np.partition(size, place)[place], _LEAST_SPREAD)
+    place = len(size) - 1 - (degrees_of_freedom - 1) // 2
+    return max(MAD_TO_STD * np.partition(size, place)[place], _MIN_STD)
 
 
-def _huber_weights(size: np.ndarray, spread: float) -> np.ndarray:
-    return _HUBER * spread / np.maximum(size, _HUBER * spread)
+def _huber_weights(size: np.ndarray, std: float) -> np.ndarray:
+    return _HUBER_THRESHOLD * std / np.maximum(size, _HUBER_THRESHOLD * std)

@@ -27,7 +27,13 @@ from skhouse._tables import (
     read_prices,
     require_date,
 )
-from skhouse._utils import FRACTION, StrOptions, fit_method, validate_params
+from skhouse._utils import (
+    FRACTION,
+    SavedFormatMixin,
+    StrOptions,
+    fit_method,
+    validate_params,
+)
 from skhouse.index._areas import fit_departures, read_areas
 from skhouse.index._levels import Observations, variance_from
 from skhouse.preprocessing import TableEncoder
@@ -46,7 +52,7 @@ class Table(NamedTuple):
     dated: np.ndarray
 
 
-class PriceIndex(BaseEstimator, metaclass=ABCMeta):
+class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
     """Read the sales and present the result; a subclass supplies the regression."""
 
     _parameter_constraints: dict = {
@@ -95,20 +101,20 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
         if self.by is not None:
             self._by_, cells = pick(table.columns, self.by, "by")
             area, self._areas_ = read_areas(self._by_, cells, self._n_periods_)
-        seen = self._observe(table)
-        levels, covariance, weight, noise = seen.estimate
+        observations = self._observe(table)
+        levels, covariance, weight, noise = observations.estimate
         self._market_ = levels - levels[self._base_]
         self._levels_ = self._market_[:, None]
         variance = variance_from(self._base_, covariance)[:, None]
         if self.by is not None:
             damping = DAMPING ** _MONTHS[self.freq]
             departure, own_variance, weight = fit_departures(
-                seen, area, self._base_, damping, robust=self._is_robust()
+                observations, area, self._base_, damping, robust=self._is_robust()
             )
             self._levels_, variance = self._levels_ + departure, variance + own_variance
         self._errors_ = np.sqrt(noise * variance)
         self._errors_[self._base_] = 0
-        self._count_sales(table, seen.sales, weight, area)
+        self._count_sales(table, observations.sales, weight, area)
         return self
 
     def adjust(self, prices: Any, dates: Any, to: Any = None, areas: Any = None) -> Any:
@@ -171,8 +177,8 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
     def interval(self, confidence: float = 0.95) -> pd.DataFrame:
         """Return the `lower` and `upper` bounds of `index_`; with `by`, per area."""
         check_is_fitted(self)
-        reach = np.exp(ndtri(0.5 + confidence / 2) * self.standard_error_)
-        bounds = {"lower": self.index_ / reach, "upper": self.index_ * reach}
+        factor = np.exp(ndtri(0.5 + confidence / 2) * self.standard_error_)
+        bounds = {"lower": self.index_ / factor, "upper": self.index_ * factor}
         return pd.concat(bounds, axis=1)
 
     def __sklearn_tags__(self) -> Tags:
@@ -190,9 +196,9 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
                 "that are not sales."
             )
         columns = named_columns(X, column_names(self))
-        reading = require_date(columns, self.date, self._encoder().dayfirst)
-        self._reading_, self.date_ = reading, reading["name"]
-        days = read_column(reading, columns[self.date_])
+        schema = require_date(columns, self.date, self._encoder().dayfirst)
+        self._date_schema_, self.date_ = schema, schema["name"]
+        days = read_column(schema, columns[self.date_])
         if len(days) >= 20:  # Among fewer sales, none can be called a stray.
             days = without_stray_dates(days)
         dated = np.isfinite(days)
@@ -215,7 +221,7 @@ class PriceIndex(BaseEstimator, metaclass=ABCMeta):
     def _place(self, dates: Any, name: str) -> np.ndarray:
         """Return the period number of each date, -1 for a missing one."""
         cells = as_cells(dates)
-        form = self._reading_["date_format"]
+        form = self._date_schema_["date_format"]
         dayfirst = {"%d": True, "%m": False}.get(form[:2])
         days = read_column(infer_column(name, cells, "date", dayfirst), cells)
         known = np.isfinite(days)

@@ -1,4 +1,7 @@
-"""The repeat-sales index of Bailey, Muth and Nourse, and its weighted forms."""
+"""The repeat-sales index of Bailey, Muth and Nourse (1963), and its weighted forms.
+
+log(later price / earlier price) = level[later period] - level[earlier period] + error
+"""
 
 from numbers import Integral
 from typing import Any
@@ -12,10 +15,10 @@ from skhouse.index._levels import (
     Design,
     Estimate,
     Observations,
-    PlainFit,
+    UnsmoothedFit,
     estimate_levels,
+    outlier_weights,
     sandwich,
-    screen,
 )
 from skhouse.index._price_index import PriceIndex, Table
 
@@ -85,7 +88,7 @@ class RepeatSalesIndex(PriceIndex):
         y = np.log(table.prices[pairs[1]] / table.prices[pairs[0]])
         weight = np.ones(len(y))
         if self.weights == "robust":
-            weight = screen(design, lambda _: y, weight)
+            weight = outlier_weights(design, lambda _: y, weight)
         elif self.weights == "case-shiller":
             weight = _holding_weights(design, y)
         estimate = estimate_levels(
@@ -121,7 +124,7 @@ def _holding_weights(design: Design, y: np.ndarray) -> np.ndarray:
     """Return one over the variance, as a line in the holding time that never falls."""
     assert design.earlier is not None
     equal = np.ones(len(y))
-    levels = PlainFit(design, equal > 0).solve(y, equal).levels
+    levels = UnsmoothedFit(design, equal > 0).solve(y, equal).levels
     squares, held = (y - design.apply(levels)) ** 2, design.period - design.earlier
     if np.ptp(held) == 0 or squares.max() < 1e-20:
         return equal
@@ -139,11 +142,11 @@ def _with_shared_sales(
     """
     assert design.earlier is not None
     root = np.sqrt(estimate.weight)
-    pull = root * (y - design.apply(estimate.levels))
-    size = np.sum(pull[chained] ** 2 + pull[chained + 1] ** 2) / 2
+    residual = root * (y - design.apply(estimate.levels))
+    size = np.sum(residual[chained] ** 2 + residual[chained + 1] ** 2) / 2
     if size == 0:
         return estimate
-    correlation = np.clip(pull[chained] @ pull[chained + 1] / size, -0.5, 0)
+    correlation = np.clip(residual[chained] @ residual[chained + 1] / size, -0.5, 0)
     strength = correlation * root[chained] * root[chained + 1]
     n = design.n_periods
     start, middle = design.earlier[chained], design.period[chained]

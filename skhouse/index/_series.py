@@ -92,15 +92,15 @@ def read_drivers(
     X: Any, columns: dict[str, Cells], date: Any
 ) -> tuple[Dates | None, dict[str, np.ndarray]]:
     """Return a table's dates, from a column or its index, and its other columns."""
-    reading = find_date(columns, date) if columns else None
-    if reading is None:
+    schema = find_date(columns, date) if columns else None
+    if schema is None:
         dates = _index_dates(X)
     else:
-        dates = _known(Dates(read_column(reading, columns[reading["name"]]), None))
+        dates = _known(Dates(read_column(schema, columns[schema["name"]]), None))
     return dates, {
         name: read_column(ColumnSchema(name=name, kind="number"), cells)
         for name, cells in columns.items()
-        if cells.storage != "date" and (reading is None or name != reading["name"])
+        if cells.storage != "date" and (schema is None or name != schema["name"])
     }
 
 
@@ -141,10 +141,8 @@ def _index_dates(data: Any) -> Dates | None:
     if not isinstance(index, pd.Index) or index.nlevels > 1:
         return None
     cells = as_cells(index)
-    reading = find_date({"index": cells}, "auto")
-    return (
-        None if reading is None else _known(Dates(read_column(reading, cells), index))
-    )
+    schema = find_date({"index": cells}, "auto")
+    return None if schema is None else _known(Dates(read_column(schema, cells), index))
 
 
 def _numbered_years(data: Any) -> Dates | None:

@@ -1,4 +1,11 @@
-"""Damped-trend exponential smoothing of growth, with a season that may drift."""
+"""Damped-trend exponential smoothing of growth, with a season that may drift.
+
+This is Holt's method with damping (Gardner and McKenzie, 1985), on the log index less
+its season. With the one-step error e:
+
+    level = last level + damping * trend + level gain * e
+    trend = damping * trend + level gain * trend gain * e
+"""
 
 from collections.abc import Iterator
 from typing import Any, TypedDict
@@ -6,7 +13,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 _SEASON_HALF_LIFE = 3  # Years.
-_RECORD_HALF_LIFE = 5
+_FIT_HALF_LIFE = 5
 _LEVEL_GAINS = [0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1]
 _TREND_GAINS = [0, 0.03, 0.1, 0.2, 0.4, 0.7, 1]
 _DAMPINGS = [0.8, 0.87, 0.92, 0.95, 0.98, 0.995]
@@ -54,19 +61,21 @@ def _run(growth: np.ndarray, settings: Any) -> Iterator[tuple]:
 
 
 def _season(growth: np.ndarray, per_year: int) -> np.ndarray:
-    """Average each period's swing over the nearby years, as far as they agree."""
+    """Average each period's seasonal part over nearby years, as far as they agree."""
     n, half = len(growth), per_year // 2
     if per_year == 1 or n < 2 * per_year + 2:
         return np.zeros(n + per_year)
     year = np.r_[0.5, np.ones(per_year - 1), 0.5] / per_year
-    swing = growth[half:-half] - np.convolve(growth, year, "valid")
+    seasonal_part = growth[half:-half] - np.convolve(growth, year, "valid")
     known, years = np.arange(half, n - half), np.arange(n // per_year + 2)
-    nearness = 0.5 ** (np.abs(years[:, None] - years) / _SEASON_HALF_LIFE)
+    year_weights = 0.5 ** (np.abs(years[:, None] - years) / _SEASON_HALF_LIFE)
     table = np.zeros((2, len(years) * per_year))
-    table[0, known], table[1, known] = swing, 1
-    total, mass = (nearness @ table.reshape(2, -1, per_year)).reshape(2, -1)
+    table[0, known], table[1, known] = seasonal_part, 1
+    total, mass = (year_weights @ table.reshape(2, -1, per_year)).reshape(2, -1)
     season = (total / mass)[: n + per_year]
-    # How much of a swing the other years foretell is how much of it to believe.
-    foretold = (total[known] - swing) / np.maximum(mass[known] - 1, 1e-9)
-    recent = foretold * 0.5 ** ((n - known) / per_year / _RECORD_HALF_LIFE)
-    return season * np.clip(recent @ swing / max(recent @ foretold, 1e-300), 0, 1)
+    # Shrink the season by how well the other years predict each seasonal part.
+    predicted = (total[known] - seasonal_part) / np.maximum(mass[known] - 1, 1e-9)
+    recent = predicted * 0.5 ** ((n - known) / per_year / _FIT_HALF_LIFE)
+    return season * np.clip(
+        recent @ seasonal_part / max(recent @ predicted, 1e-300), 0, 1
+    )

@@ -10,18 +10,19 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skhouse._core import (
-    BaseHouseRegressor,
-    Homes,
+    PreparationOptions,
     PriceRegressorMixin,
-    Sales,
     Trend,
-    held_within,
+    clip_to_period,
     level_when_sold,
     market_level,
+    prepare_sales,
+    training_period,
 )
 from skhouse._tables import (
     DAYS_PER_YEAR,
     check_table,
+    check_weights,
     column_names,
     find_date,
     is_frame,
@@ -30,37 +31,19 @@ from skhouse._tables import (
     split_columns,
     with_column,
 )
-from skhouse._utils import HasMethods, Progress, StrOptions, fit_method, safe_indexing
+from skhouse._utils import (
+    HasMethods,
+    SavedFormatMixin,
+    StrOptions,
+    fit_method,
+    safe_indexing,
+)
 from skhouse.preprocessing import TableEncoder
 
 
-class _TrendAlone(BaseHouseRegressor):
-    """A regressor with no model: all it learns is the trend that the others use."""
-
-    def __init__(
-        self,
-        encoder: TableEncoder | None = None,
-        log_target: bool | str = "auto",
-        date: str | int | None = "auto",
-        random_state: int = 0,
-        verbose: int = 0,
-    ) -> None:
-        self.encoder = encoder
-        self.log_target = log_target
-        self.date = date
-        self.random_state = random_state
-        self.verbose = verbose
-
-    def _fit_model(
-        self, sales: Sales, rng: np.random.Generator, progress: Progress
-    ) -> None:
-        progress.start(0)
-
-    def _predict_model(self, homes: Homes) -> np.ndarray:
-        return np.zeros(len(homes.features))
-
-
-class TimeAdjustedRegressor(MetaEstimatorMixin, PriceRegressorMixin, BaseEstimator):
+class TimeAdjustedRegressor(
+    SavedFormatMixin, MetaEstimatorMixin, PriceRegressorMixin, BaseEstimator
+):
     """Fit a regressor on prices restated at the last sale's date, then undo that.
 
     A tree cannot follow a market past its training period, and a pipeline hides the
@@ -147,7 +130,8 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, PriceRegressorMixin, BaseEstimat
         if self._trend_ is not None:
             days = self._days(X)
             # A sale with no believable date may stem from any time, as in the trend.
-            known = np.where(held_within(self._trend_, days) == days, days, np.nan)
+            clipped = clip_to_period(days, training_period(self._trend_))
+            known = np.where(clipped == days, days, np.nan)
             level = level_when_sold(self._trend_, known)
             prices = self._moved(prices, self._trend_["levels"][-1] - level)
             X = self._inner_table(X, days)
@@ -186,25 +170,29 @@ class TimeAdjustedRegressor(MetaEstimatorMixin, PriceRegressorMixin, BaseEstimat
         if self.date is None or (self.date == "auto" and not may_hold_dates):
             return
         dayfirst = None if self.encoder is None else self.encoder.dayfirst
-        reading = find_date(named_columns(X, column_names(self)), self.date, dayfirst)
-        if reading is None:
+        schema = find_date(named_columns(X, column_names(self)), self.date, dayfirst)
+        if schema is None:
             return
-        self._reading_, self.date_ = reading, reading["name"]
+        self._date_schema_, self.date_ = schema, schema["name"]
         self._position_ = column_names(self).index(self.date_)
-        market = _TrendAlone(self.encoder, date=self._position_)
-        market.fit(X, prices, sample_weight)
-        self._trend_, self._in_logs_ = market._trend_, market.log_target_
+        weight = check_weights(sample_weight, len(X))
+        options = PreparationOptions(self.encoder, date=self._position_)
+        scale = prepare_sales(
+            X, column_names(self), prices, weight, options
+        ).target_scale
+        self._trend_, self._in_logs_ = scale.trend, scale.in_logs
         self._date_feature_ = self.date_feature
 
     def _days(self, X: Any) -> np.ndarray:
         (cells,) = split_columns(safe_indexing(X, [self._position_], axis=1))
-        return read_column(self._reading_, cells)
+        return read_column(self._date_schema_, cells)
 
     def _inner_table(self, X: Any, days: np.ndarray) -> Any:
         if self._date_feature_ == "unchanged":
             return X
         assert self._trend_ is not None
-        years = 1970 + held_within(self._trend_, days) / DAYS_PER_YEAR
+        days = clip_to_period(days, training_period(self._trend_))
+        years = 1970 + days / DAYS_PER_YEAR
         return with_column(
             X, self._position_, None if self._date_feature_ == "drop" else years
         )

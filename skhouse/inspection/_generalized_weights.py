@@ -1,30 +1,16 @@
 """How a dense network's output answers to each column, by exact gradient."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
-import skhouse
-from skhouse._core import Homes
-from skhouse._dense import Network, with_ones
-from skhouse._tables import check_table, column_names
+from skhouse._core import DifferentiableRegressor, HomeReader, Homes, InputGradient
 from skhouse._utils import StrOptions, validate_params
-from skhouse.macro import MacroDNNRegressor
-from skhouse.preprocessing import clip_slope, scale_slope
-from skhouse.shallow import NetworkRegressor
+from skhouse.preprocessing import scale_slope
 
 _BLOCK_CELLS = 2**16  # Each start has a slope for every cell.
-
-
-class _Gradient(NamedTuple):
-    """The output of one or more starts, and how it moves with each feature."""
-
-    output: np.ndarray  # On the scale of `Sales.target`: (n_starts, n).
-    slopes: np.ndarray  # Per range of the network's input: (n_starts, n, n_features).
-    gain: np.ndarray  # That input's ranges per unit of the feature.
 
 
 @validate_params(
@@ -63,6 +49,7 @@ def generalized_weights(
 
     Examples
     --------
+    >>> from skhouse import MacroDNNRegressor
     >>> from skhouse.datasets import make_macro
     >>> X, y = make_macro(return_X_y=True, random_state=0)
     >>> model = MacroDNNRegressor(random_state=0).fit(X, y)
@@ -71,124 +58,66 @@ def generalized_weights(
     >>> bool((per_start["cpi"] > 0).all())
     True
     """
-    # skhouse loads torch only once it is asked for a deep network.
-    if not isinstance(model, MacroDNNRegressor | NetworkRegressor) and not isinstance(
-        model, skhouse.DeepMLPRegressor
-    ):
+    if not isinstance(model, DifferentiableRegressor):
         raise ValueError(
             "'model' must be a MacroDNNRegressor, a DeepMLPRegressor or a regressor of "
             f"skhouse.shallow; got a {type(model).__name__}."
         )
-    check_is_fitted(model)
-    X = check_table(model, X, reset=False)
-    columns, features = _numeric_columns(model)
-    blocks = [
-        np.where(
-            np.isnan(homes.values[:, columns]),
-            np.nan,
-            _weights(model, homes, kind, by_start)[..., features],
-        )
-        for homes in _small_blocks(model, X)
-    ]
-    weights = np.concatenate(blocks, axis=1)
+    X, reader = model._check_homes(X), model._reader_
+    features = _numeric_features(reader)
+    columns = reader.feature_columns[features]
+    blocks = []
+    for homes in _small_blocks(reader, X):
+        gradient = model._input_gradient(homes, by_start)
+        output, slopes = gradient.output, gradient.slopes
+        if not by_start:
+            output, slopes = output.mean(axis=0)[None], slopes.mean(axis=0)[None]
+        if kind == "slope":
+            weights = slopes * _feature_slopes(reader, homes)
+            weights *= model._target_scale_.price_slope(output, homes.days)[..., None]
+        else:
+            weights = slopes * _feature_ranges(reader, gradient)
+            weights *= _log_odds_slope(output, *model._target_scale_.bounds)[..., None]
+        is_missing = np.isnan(homes.values[:, columns])
+        blocks.append(np.where(is_missing, np.nan, weights[..., features]))
+
     rows = X.index if isinstance(X, pd.DataFrame) else None
-    names = np.array(column_names(model))[columns].tolist()
-    frames = [pd.DataFrame(values, rows, names) for values in weights]
+    names = [reader.column_names[j] for j in columns]
+    frames = [pd.DataFrame(w, rows, names) for w in np.concatenate(blocks, axis=1)]
     if not by_start:
         return frames[0]
-    starts = np.flatnonzero(getattr(model, "averaged_", [True] * len(frames)))
+    starts = np.arange(len(frames)) if gradient.numbers is None else gradient.numbers
     return pd.concat(frames, keys=starts, names=["start"])
 
 
-def _small_blocks(model: Any, X: Any) -> Iterator[Homes]:
-    for homes in model._read_homes(X):
-        n_rows, n_features = homes.features.shape
-        step = max(1, _BLOCK_CELLS // max(n_features, 16))
-        for start in range(0, n_rows, step):
-            yield homes.take(np.arange(start, min(start + step, n_rows)))
+def _small_blocks(reader: HomeReader, X: Any) -> Iterator[Homes]:
+    for homes in reader.read(X):
+        yield from homes.blocks(_BLOCK_CELLS // max(homes.features.shape[1], 16))
 
 
-def _numeric_columns(model: Any) -> tuple[list[int], list[int]]:
-    """Return the columns that reach the network as numbers, and their features."""
-    if model.encoder_ is None:
-        return list(range(model.n_features_in_)), list(range(model.n_features_in_))
-    # Coordinates also act through the nearest sales, and so move the output in jumps.
-    names, on_map = column_names(model), model.encoder_.coordinates_ or ()
-    found = {
-        feature["column"]: place
-        for place, feature in enumerate(model.encoder_._features_)
-        if feature["rule"] == "number"
-        and not feature["suffix"]
-        and names[feature["column"]] not in on_map
-    }
-    return list(found), list(found.values())
+def _numeric_features(reader: HomeReader) -> np.ndarray:
+    """Return the features that are a column's own numbers."""
+    # Coordinates also act through the location's effect, which moves in jumps.
+    on_map = np.isin(reader.feature_columns, reader.coordinate_columns)
+    return np.flatnonzero((reader.feature_kinds == "value") & ~on_map)
 
 
-def _weights(model: Any, homes: Homes, kind: str, by_start: bool) -> np.ndarray:
-    if isinstance(model, MacroDNNRegressor):
-        output, slopes, gain = _macro(model, homes)
-    elif isinstance(model, NetworkRegressor):
-        output, slopes, gain = _per_range(model, homes, *_shallow(model, homes))
-    else:
-        from skhouse.inspection._deep import member_slopes
-
-        found = member_slopes(model, homes, by_start)
-        output, slopes, gain = _per_range(model, homes, *found)
-    if not by_start:
-        output, slopes = output.mean(axis=0)[None], slopes.mean(axis=0)[None]
-    low, high = model._target_range_
-    if kind == "log_odds":
-        p = (output - low) / (high - low or np.nan)
-        divisor = np.where((p > 0) & (p < 1), (high - low) * p * (1 - p), np.nan)
-        return slopes / divisor[..., None]
-    outer = np.full(output.shape, model._target_spread_)
-    if model._scaling_ is not None:
-        outer *= clip_slope(output, low, high, margin=1.0)
-    if model.log_target_:
-        outer *= model._to_prices(output, homes.days)
-    return outer[..., None] * slopes * gain
+def _feature_slopes(reader: HomeReader, homes: Homes) -> np.ndarray | float:
+    """Return the derivative of each scaled feature in its unscaled value."""
+    if reader.scaling is None:
+        return 1.0
+    return scale_slope(reader.scaling, reader.encode(homes.values))
 
 
-def _macro(model: MacroDNNRegressor, homes: Homes) -> _Gradient:
-    network, layers = model._network()
-    inputs, starts = model._scaled_drivers(homes), np.flatnonzero(model.averaged_)
-    slopes = np.zeros((len(starts), *homes.features.shape))
-    found = [_forth_and_back(network, [x[i] for x in layers], inputs) for i in starts]
-    outputs, driver_slopes = map(np.array, zip(*found, strict=True))
-    low, high = model._target_range_
-    slopes[..., model._is_driver_] = (high - low) * driver_slopes
-    gain = np.zeros(len(model._is_driver_))
-    gain[model._is_driver_] = model._gain_
-    return _Gradient(low + (high - low) * outputs, slopes, gain)
+def _feature_ranges(reader: HomeReader, gradient: InputGradient) -> np.ndarray | float:
+    if gradient.feature_ranges is not None:
+        return gradient.feature_ranges
+    if reader.scaling is None:  # Numbers passed through are taken to run from 0 to 1.
+        return 1.0
+    return reader.scaling["high"] - reader.scaling["low"]
 
 
-def _shallow(model: NetworkRegressor, homes: Homes) -> tuple[np.ndarray, np.ndarray]:
-    network = Network([*map(len, model.coefs_), 1], model._activation_)
-    pairs = zip(model.coefs_, model.intercepts_, strict=True)
-    layers = [np.column_stack([coef.T, bias]) for coef, bias in pairs]
-    output, slopes = _forth_and_back(network, layers, homes.features)
-    return output[None], slopes[None]
-
-
-def _per_range(
-    model: Any, homes: Homes, output: np.ndarray, slopes: np.ndarray
-) -> _Gradient:
-    """Restate slopes per unit of a scaled feature as slopes per its range."""
-    # Numbers that were passed through are taken to run from 0 to 1 already.
-    span, gain = np.ones(1), np.ones(1)
-    if (scaling := model._scaling_) is not None:
-        span = scaling["high"] - scaling["low"]
-        raw = homes.values
-        if model.encoder_ is not None:
-            raw = model.encoder_._encode(raw)
-        gain = scale_slope(scaling, raw) / np.where(span > 0, span, np.inf)
-    return _Gradient(output, slopes * span, gain)
-
-
-def _forth_and_back(
-    network: Network, layers: list[np.ndarray], inputs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the output, and d output / d input in the shape of `inputs`."""
-    outputs = network.forward(layers, with_ones(inputs, float))
-    deltas = network.backward(layers, outputs, np.ones(len(inputs)))
-    return outputs[-1][0], deltas[0].T @ layers[0][:, :-1]
+def _log_odds_slope(output: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Return the derivative of ``log(p / (1 - p))``, where p runs from low to high."""
+    p = (output - low) / (high - low or np.nan)
+    return 1 / np.where((p > 0) & (p < 1), (high - low) * p * (1 - p), np.nan)

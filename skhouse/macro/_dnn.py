@@ -8,19 +8,24 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
-from skhouse._core import Homes, Sales
+from skhouse._core import (
+    DifferentiableRegressor,
+    Homes,
+    InputGradient,
+    Sales,
+    read_homes,
+)
 from skhouse._dense import (
     ACTIVATIONS,
     Examples,
+    FittedNetwork,
     Network,
     Rprop,
-    block_rows,
     errors_and_gradients,
+    rows_per_block,
     with_ones,
 )
-from skhouse._tables import check_table
 from skhouse._utils import (
     COUNT,
     NOT_NEGATIVE,
@@ -29,18 +34,24 @@ from skhouse._utils import (
     StrOptions,
     layer_sizes,
 )
-from skhouse.macro._regressor import MAX_ROWS, MacroRegressor, at_most, document_macro
+from skhouse.macro._regressor import (
+    MAX_ROWS,
+    MacroRegressor,
+    document_macro,
+    sample_sales,
+)
 from skhouse.preprocessing import TableEncoder
 
-_ROUND = 100  # Steps between two looks at the progress.
-_FAILED = 0.8  # A start that explains less than this share of what the best does.
+_STEPS_PER_ROUND = 100  # Steps between two looks at the progress.
+_MIN_EXPLAINED = 0.8  # Of what the best start explains. One below this has failed.
 _SHORT_SERIES = 1_000  # Rows.
 _ROWS_PER_WEIGHT = 100  # More could lower the squared error by about 1% at best.
+_BLOCK_CELLS = 2**22  # Starts times rows, in one array of outputs.
 _MAX_WEIGHTS = 20_000_000  # Of all starts; Rprop+ holds about ten floats for each.
 
 
 @document_macro
-class MacroDNNRegressor(MacroRegressor):
+class MacroDNNRegressor(MacroRegressor, DifferentiableRegressor):
     """Explain an index by its drivers with a network trained by Rprop+ (An, 2024).
 
     The drivers and the index are scaled to run from 0 to 1 inside. What one network
@@ -79,6 +90,7 @@ class MacroDNNRegressor(MacroRegressor):
         The starts' mean loss after every 100 steps.
     n_iter_ : int
         The steps that the slowest start took.
+    {macro_fitted}
     {common_fitted}
 
     Examples
@@ -131,26 +143,28 @@ class MacroDNNRegressor(MacroRegressor):
 
     def predict_starts(self, X: Any) -> np.ndarray:
         """Return what each start predicts alone, of shape (n_rows, n_starts)."""
-        check_is_fitted(self)
         return np.vstack(
             [
-                self._to_prices(np.hstack([*self._outputs(homes)]), homes.days).T
-                for homes in self._read_homes(check_table(self, X, reset=False))
+                self._target_scale_.to_prices(self._outputs(homes), homes.days).T
+                for homes in read_homes(self, X)
             ]
         )
 
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
+        self._find_drivers(sales.reader)
         drivers = self._drivers(sales.homes)
         self._learn_scale(drivers.min(axis=0), np.ptp(drivers, axis=0))
         network = self._new_network(drivers.shape[1])
-        sales = at_most(sales, max(MAX_ROWS, _ROWS_PER_WEIGHT * network.n_weights), rng)
+        sales = sample_sales(
+            sales, max(MAX_ROWS, _ROWS_PER_WEIGHT * network.n_weights), rng
+        )
         # A series trains as in the paper. A long table cannot afford to: centred inputs
         # need a third of the steps, and Rprop+ reads only the gradient's signs.
         is_short = len(sales.target) <= _SHORT_SERIES
         shift, dtype = (0.0, float) if is_short else (0.5, np.float32)
-        low, high = self._target_range_
+        low, high = sales.target_scale.bounds
         examples = Examples(
             with_ones(self._scaled_drivers(sales.homes) - shift, dtype),
             ((sales.target - low) / (high - low or 1)).astype(dtype),
@@ -161,7 +175,7 @@ class MacroDNNRegressor(MacroRegressor):
         variance = 1 / (high - low) ** 2 if high > low else 0
 
         self.loss_curve_: list[float] = []
-        n_rounds = -(-self.max_iter // _ROUND)
+        n_rounds = -(-self.max_iter // _STEPS_PER_ROUND)
         progress.start(n_rounds)
         rounds = self._train(network, solver, examples)
         for _ in progress.steps("round", n_rounds):
@@ -200,7 +214,7 @@ class MacroDNNRegressor(MacroRegressor):
         self.n_iter_ = 0
         while True:
             before = best.copy()
-            for _ in range(min(_ROUND, self.max_iter - self.n_iter_)):
+            for _ in range(min(_STEPS_PER_ROUND, self.max_iter - self.n_iter_)):
                 solver.move(gradients * running[:, None])
                 errors[running], gradients[running] = errors_and_gradients(
                     network, solver.weights[running], examples
@@ -213,25 +227,31 @@ class MacroDNNRegressor(MacroRegressor):
             running &= before - best >= self.stall * before
             yield errors / examples.size, running
 
-    def _network(self) -> tuple[Network, list[np.ndarray]]:
-        """Return the fitted network and its layers, with a leading axis of starts."""
-        sizes = [coef.shape[1] for coef in self.coefs_]
-        return Network([*sizes, 1], self._activation_), [
-            np.concatenate([coef.mT, bias[..., None]], axis=2)
-            for coef, bias in zip(self.coefs_, self.intercepts_, strict=True)
-        ]
-
-    def _outputs(self, homes: Homes) -> Iterator[np.ndarray]:
-        """Yield every start's output, for a block of rows at a time."""
-        network, layers = self._network()
-        inputs = with_ones(self._scaled_drivers(homes), float)
-        low, high = self._target_range_
-        step = block_rows(network, len(self.losses_))
-        for block in np.hsplit(inputs, range(step, inputs.shape[1], step)):
-            yield low + (high - low) * network.forward(layers, block)[-1][:, 0]
+    def _outputs(self, homes: Homes) -> np.ndarray:
+        """Return every start's output, of shape (n_starts, n_rows)."""
+        starts = FittedNetwork(self.coefs_, self.intercepts_, self._activation_)
+        step = rows_per_block(starts.network, len(self.losses_))
+        low, high = self._target_scale_.bounds
+        return low + (high - low) * starts.output(self._scaled_drivers(homes), step)
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
-        return np.hstack([x[self.averaged_].mean(axis=0) for x in self._outputs(homes)])
+        blocks = homes.blocks(_BLOCK_CELLS // len(self.losses_))
+        return np.hstack(
+            [self._outputs(b)[self.averaged_].mean(axis=0) for b in blocks]
+        )
+
+    def _input_gradient(self, homes: Homes, by_network: bool) -> InputGradient:
+        coefs = [coef[self.averaged_] for coef in self.coefs_]
+        intercepts = [intercept[self.averaged_] for intercept in self.intercepts_]
+        starts = FittedNetwork(coefs, intercepts, self._activation_)
+        output, driver_slopes = starts.output_and_slopes(self._scaled_drivers(homes))
+        low, high = self._target_scale_.bounds
+        slopes = np.zeros((len(output), *homes.features.shape))
+        slopes[..., self.is_driver_] = (high - low) * driver_slopes * self._gain_
+        ranges = np.zeros(len(self.is_driver_))
+        ranges[self.is_driver_] = 1 / np.where(self._gain_ > 0, self._gain_, np.inf)
+        numbers = np.flatnonzero(self.averaged_)
+        return InputGradient(low + (high - low) * output, slopes, ranges, numbers)
 
 
 def _state(
@@ -241,11 +261,12 @@ def _state(
     variance: float,
     shift: float,
 ) -> dict[str, Any]:
-    layers, explained = network.layers(weights.copy()), variance - losses
-    layers[0][..., -1] -= shift * layers[0][..., :-1].sum(axis=-1)
-    return {
-        "coefs_": [layer[..., :-1].mT.copy() for layer in layers],
-        "intercepts_": [layer[..., -1].copy() for layer in layers],
+    """Return the fitted attributes, for inputs that are not shifted."""
+    weights, explained = weights.copy(), variance - losses
+    first_layer = network.layers(weights)[0]
+    first_layer[..., -1] -= shift * first_layer[..., :-1].sum(axis=-1)
+    return network.coefficients(weights) | {
         "losses_": losses,
-        "averaged_": explained >= min(_FAILED * explained.max(), explained.max()),
+        "averaged_": explained
+        >= min(_MIN_EXPLAINED * explained.max(), explained.max()),
     }

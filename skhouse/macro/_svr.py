@@ -1,13 +1,32 @@
-"""Support vector regression of an index on its drivers."""
+"""Support vector regression of an index on its drivers.
+
+index = intercept + sum(dual_coef * exp(-gamma * |drivers - support vector|**2))
+"""
+
+from typing import Any
 
 import numpy as np
 from sklearn.svm import SVR
 
 from skhouse._core import Homes, Sales
-from skhouse._utils import AUTO, NOT_NEGATIVE, POSITIVE, Progress
-from skhouse.macro._regressor import MAX_ROWS, MacroRegressor, at_most, document_macro
+from skhouse._utils import (
+    AUTO,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Progress,
+    given_or,
+    svr_arrays,
+    svr_from_arrays,
+)
+from skhouse.macro._regressor import (
+    MAX_ROWS,
+    MacroRegressor,
+    document_macro,
+    sample_sales,
+)
 from skhouse.preprocessing import TableEncoder
 
+_AUTO_GAMMA = 0.1  # Over the number of drivers.
 _BLOCK_CELLS = 2**16
 
 
@@ -35,6 +54,7 @@ class MacroSVRRegressor(MacroRegressor):
     ----------
     svr_ : SVR
         The fitted model, on the standardised scales.
+    {macro_fitted}
     {common_fitted}
 
     Examples
@@ -73,39 +93,46 @@ class MacroSVRRegressor(MacroRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
+    @property
+    def svr_(self) -> SVR:
+        return svr_from_arrays(self._svr_arrays_)
+
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
-        sales = at_most(sales, MAX_ROWS, rng)
+        self._find_drivers(sales.reader)
+        sales = sample_sales(sales, MAX_ROWS, rng)
         drivers, weight, n = self._drivers(sales.homes), sales.weight, len(sales.weight)
         # R's e1071, whose results the paper's resemble, divides by n - 1.
         self._sample_factor_ = (n / max(n - 1, 1)) ** 0.5
         centre = np.average(drivers, axis=0, weights=weight)
         variance = np.average((drivers - centre) ** 2, axis=0, weights=weight)
         self._learn_scale(centre, self._sample_factor_ * np.sqrt(variance))
-        gamma = 0.1 / drivers.shape[1] if self.gamma == "auto" else self.gamma
+        gamma = given_or(self.gamma, _AUTO_GAMMA / drivers.shape[1])
         progress.start(1)
         for _ in progress.steps("fit", 1):
-            self.svr_ = SVR(C=self.C, gamma=gamma, epsilon=self.epsilon).fit(
+            svr = SVR(C=self.C, gamma=gamma, epsilon=self.epsilon).fit(
                 self._scaled_drivers(sales.homes),
                 sales.target / self._sample_factor_,
                 weight,
             )
+            self._svr_arrays_ = svr_arrays(svr)
             errors = self._predict_model(sales.homes) - sales.target
             progress.report(float(np.average(errors**2, weights=weight)), dict)
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
-        return self._sample_factor_ * _output(self.svr_, self._scaled_drivers(homes))
+        output = _output(self._svr_arrays_, self._scaled_drivers(homes))
+        return self._sample_factor_ * output
 
 
-def _output(svr: SVR, rows: np.ndarray) -> np.ndarray:
-    """Do ``svr.predict`` by matrix products, where libsvm goes pair by pair."""
-    vectors, rows = svr.support_vectors_, rows.clip(-1e100, 1e100)
+def _output(svr: dict[str, Any], rows: np.ndarray) -> np.ndarray:
+    """Do `SVR.predict` by matrix products, where libsvm goes pair by pair."""
+    vectors, rows = svr["support_vectors_"], rows.clip(-1e100, 1e100)
     # Their product is minus the squared distance.
     left = np.column_stack([2 * rows, -(rows**2).sum(axis=1), np.ones(len(rows))])
     right = np.vstack([vectors.T, np.ones(len(vectors)), -(vectors**2).sum(axis=1)])
-    right *= svr.gamma
+    right *= svr["gamma"]
     step = max(64, _BLOCK_CELLS // max(len(vectors), 1))
     kernels = (left[i : i + step] @ right for i in range(0, len(rows), step))
-    sums = [np.exp(kernel, out=kernel) @ svr.dual_coef_[0] for kernel in kernels]
-    return np.concatenate(sums) + svr.intercept_
+    sums = [np.exp(kernel, out=kernel) @ svr["dual_coef_"][0] for kernel in kernels]
+    return np.concatenate(sums) + svr["intercept_"]

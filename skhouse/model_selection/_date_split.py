@@ -10,11 +10,17 @@ from sklearn.model_selection import BaseCrossValidator
 
 from skhouse._core import without_stray_dates
 from skhouse._tables import read_column, require_date, table_columns
-from skhouse._utils import COUNT, FRACTION, NOT_NEGATIVE, validate_params
+from skhouse._utils import (
+    COUNT,
+    FRACTION,
+    NOT_NEGATIVE,
+    SavedFormatMixin,
+    validate_params,
+)
 from skhouse.model_selection._folds import usable_rows
 
 
-class SaleDateSplit(BaseCrossValidator):
+class SaleDateSplit(SavedFormatMixin, BaseCrossValidator):
     """Test on consecutive periods, each time training on all the sales before.
 
     The rows may be in any order, and no day is on both sides. A sale whose date is
@@ -88,8 +94,8 @@ class SaleDateSplit(BaseCrossValidator):
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the positions of the training and test rows, earliest period first."""
         columns = table_columns(X)
-        reading = require_date(columns, self.date, self.dayfirst, "SaleDateSplit(")
-        days = without_stray_dates(read_column(reading, columns[reading["name"]]))
+        schema = require_date(columns, self.date, self.dayfirst, "SaleDateSplit({})")
+        days = without_stray_dates(read_column(schema, columns[schema["name"]]))
         rows = usable_rows(~np.isnan(days), "a plausible date")
         days = days[rows]
         starts = self._period_starts(days)

@@ -9,15 +9,22 @@ import pandas as pd
 from scipy.spatial import KDTree
 from sklearn.model_selection import BaseCrossValidator, GroupKFold
 
+from skhouse._core import MAX_DEGREES, degrees_to_cartesian, degrees_to_plane
 from skhouse._tables import read_coordinates
-from skhouse._utils import AUTO, NOT_NEGATIVE, POSITIVE, Interval, validate_params
+from skhouse._utils import (
+    AUTO,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Interval,
+    SavedFormatMixin,
+    validate_params,
+)
 from skhouse.model_selection._folds import usable_rows
 
-_EARTH_RADIUS_KM = 6371.0088
 _BLOCKS_PER_FOLD = 10
 
 
-class SpatialBlockSplit(BaseCrossValidator):
+class SpatialBlockSplit(SavedFormatMixin, BaseCrossValidator):
     """Cut the map into square blocks, and share whole blocks among the folds.
 
     The folds get nearly equal numbers of sales, whatever the order of the rows. A sale
@@ -81,15 +88,15 @@ class SpatialBlockSplit(BaseCrossValidator):
         given = read_coordinates(X, self.coordinates)
         rows = usable_rows(~np.isnan(given[:, 0] + given[:, 1]), "both coordinates")
         given = given.T.take(rows, axis=1)
-        flat = given if self.projected else _on_map(given)
-        flat = flat - flat.min(axis=1, keepdims=True)
-        blocks = self._blocks(flat)
+        plane = given if self.projected else _to_plane(given)
+        plane = plane - plane.min(axis=1, keepdims=True)
+        blocks = self._blocks(plane)
         if self.buffer:
-            solid = given.T if self.projected else _in_space(given)
-            surroundings = _Surroundings(flat, solid, self.buffer)
+            points = given.T if self.projected else degrees_to_cartesian(given.T)
+            buffer_search = _BufferSearch(plane, points, self.buffer)
         for train, test in GroupKFold(self.n_splits).split(blocks, None, blocks):
             if self.buffer:
-                train = train[surroundings.are_clear_of(test)[train]]
+                train = train[buffer_search.are_clear_of(test)[train]]
             if not train.size:
                 raise ValueError(
                     f"buffer={self.buffer} leaves a fold no sales to train on. Lower "
@@ -97,9 +104,9 @@ class SpatialBlockSplit(BaseCrossValidator):
                 )
             yield rows[train], rows[test]
 
-    def _blocks(self, flat: np.ndarray) -> np.ndarray:
-        side = self.block_size or _default_side(flat, _BLOCKS_PER_FOLD * self.n_splits)
-        blocks, distinct = pd.factorize(_cells(flat, side), sort=True)
+    def _blocks(self, plane: np.ndarray) -> np.ndarray:
+        side = self.block_size or _default_side(plane, _BLOCKS_PER_FOLD * self.n_splits)
+        blocks, distinct = pd.factorize(_cells(plane, side), sort=True)
         if len(distinct) < self.n_splits:
             advice = "block_size or n_splits" if self.block_size else "n_splits"
             raise ValueError(
@@ -109,48 +116,37 @@ class SpatialBlockSplit(BaseCrossValidator):
         return blocks
 
 
-class _Surroundings:
-    """Tells which sales lie beyond a buffer, asking once for a patch of close ones."""
+class _BufferSearch:
+    """Tells which sales lie beyond a buffer, with one search per small patch."""
 
-    def __init__(self, flat: np.ndarray, solid: np.ndarray, buffer: float) -> None:
+    def __init__(self, plane: np.ndarray, points: np.ndarray, buffer: float) -> None:
         # Flats share a spot, and a tree cannot divide equal points.
-        self._spot, sales = _distinct(flat[0] + 1j * flat[1])
-        self._spots, self._buffer = solid[sales], buffer
-        self._patch, probes = _distinct(_cells(flat[:, sales], buffer / 4))
+        self._spot, sales = _distinct(plane[0] + 1j * plane[1])
+        self._spots, self._buffer = points[sales], buffer
+        self._patch, probes = _distinct(_cells(plane[:, sales], buffer / 4))
         self._probes = self._spots[probes]
         offset = np.linalg.norm(self._spots - self._probes[self._patch], axis=1)
-        self._doubt = offset + 1e-6 * buffer
+        self._probe_error = offset + 1e-6 * buffer
 
     def are_clear_of(self, sales: np.ndarray) -> np.ndarray:
         is_taken = np.bincount(self._spot[sales], minlength=len(self._spots)) > 0
         tree = KDTree(self._spots[is_taken], 64, balanced_tree=False)
-        reach = self._buffer + 2 * self._doubt.max()
-        distance = tree.query(self._probes, distance_upper_bound=reach)[0][self._patch]
+        radius = self._buffer + 2 * self._probe_error.max()
+        distance = tree.query(self._probes, distance_upper_bound=radius)[0][self._patch]
         # A spot's own distance is its probe's, give or take the way between them.
-        unsure = np.abs(distance - self._buffer) <= self._doubt
+        unsure = np.abs(distance - self._buffer) <= self._probe_error
         distance[unsure] = tree.query(self._spots[unsure])[0]
         return (distance > self._buffer)[self._spot]
 
 
-def _on_map(degrees: np.ndarray) -> np.ndarray:
+def _to_plane(degrees: np.ndarray) -> np.ndarray:
     """Return kilometres east and north on a local map, of shape (2, n_sales)."""
-    if ((reach := np.abs(degrees).max(axis=1)) > [90, 360]).any():
+    if ((largest := np.abs(degrees).max(axis=1)) > MAX_DEGREES).any():
         raise ValueError(
             "The coordinates are not latitude and longitude, in that order: they reach "
-            f"{reach.tolist()}. For a plane, pass projected=True."
+            f"{largest.tolist()}. For a plane, pass projected=True."
         )
-    north, east = np.radians(degrees)
-    east -= np.quantile(east, 0.5, method="lower")
-    east -= 2 * np.pi * np.rint(east / (2 * np.pi))  # Joins the date line's sides.
-    return _EARTH_RADIUS_KM * np.array([east * np.cos(north), north])
-
-
-def _in_space(degrees: np.ndarray) -> np.ndarray:
-    """Return points whose distances are in kilometres, of shape (n_sales, 3)."""
-    north, east = np.radians(degrees)
-    ring = np.cos(north)
-    axes = [ring * np.cos(east), ring * np.sin(east), np.sin(north)]
-    return _EARTH_RADIUS_KM * np.column_stack(axes)
+    return degrees_to_plane(degrees.T).T
 
 
 def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -161,18 +157,18 @@ def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes, positions
 
 
-def _cells(flat: np.ndarray, side: float) -> np.ndarray:
-    across, up = np.floor(flat / side)
+def _cells(plane: np.ndarray, side: float) -> np.ndarray:
+    across, up = np.floor(plane / side)
     return across * (up.max() + 1) + up
 
 
-def _default_side(flat: np.ndarray, n_blocks: int) -> float:
+def _default_side(plane: np.ndarray, n_blocks: int) -> float:
     """Shrink the blocks until they count as `n_blocks` of equal numbers of sales.
 
     Counting so, a few far or mistyped places cannot leave the town in one block.
     """
-    spot, sales = _distinct(flat[0] + 1j * flat[1])
-    spots, counts = flat.take(sales, axis=1), np.bincount(spot)
+    spot, sales = _distinct(plane[0] + 1j * plane[1])
+    spots, counts = plane.take(sales, axis=1), np.bincount(spot)
     # A few towers may hold most sales; then half of what they allow must do.
     needed = min(n_blocks, max(_effective_number(counts) / 2, 1))
     side = float(np.sqrt((spots**2).sum(axis=0).max())) or 1.0

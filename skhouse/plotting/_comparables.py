@@ -99,8 +99,7 @@ class ComparablesDisplay(Display):
             )
         appraisal = estimator.appraise(X, confidence, past_only=past_only).iloc[0]
         comparables = estimator.comparables(X, n, past_only=past_only)
-        frame = final_model(estimator)._model_["columns"]["map"]
-        unit = "km" if frame and frame["in_degrees"] else ""
+        unit = "km" if final_model(estimator).distance_unit_ == "km" else ""
         return cls(
             comparables, appraisal, confidence=confidence, unit=unit, currency=currency
         ).plot(ax)

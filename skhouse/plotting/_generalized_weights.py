@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skhouse._tables import check_table, column_names, column_position
+from skhouse._core import read_homes
+from skhouse._tables import column_names, column_position
 from skhouse.inspection import generalized_weights
 from skhouse.plotting._display import (
     Display,
@@ -91,7 +92,7 @@ class GeneralizedWeightsDisplay(Display):
         if not len(features):
             raise ValueError("There is no numeric column whose weights to draw.")
         features = list(dict.fromkeys(features))
-        blocks = estimator._read_homes(check_table(estimator, X, reset=False))
+        blocks = read_homes(estimator, X)
         columns = [names.index(name) for name in features]
         values = np.vstack([homes.values[:, columns] for homes in blocks])
         frame = pd.DataFrame(values, weights.index, features)

@@ -90,7 +90,7 @@ class IndexDisplay(Display):
         if areas is not None and getattr(estimator, "_areas_", None) is None:
             raise ValueError("areas needs an index that was fitted with by=.")
         if isinstance(estimator, IndexForecaster):
-            horizon = estimator._per_year_ if horizon is None else horizon
+            horizon = estimator.periods_per_year_ if horizon is None else horizon
             return cls(
                 estimator.history_.to_frame(name),
                 forecast=estimator.forecast(horizon, X_future),

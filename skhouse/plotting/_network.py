@@ -196,4 +196,4 @@ def _input_names(estimator: Any, model: Any) -> np.ndarray:
     names = input_names(steps_of(estimator))
     if getattr(model, "encoder_", None) is not None:
         names = model.encoder_.get_feature_names_out(names)
-    return names[getattr(model, "_is_driver_", slice(None))]
+    return names[getattr(model, "is_driver_", slice(None))]

@@ -1,5 +1,6 @@
 """Turn a sales table into a matrix of numbers."""
 
+from skhouse.preprocessing._scaling import Scaling as Scaling
 from skhouse.preprocessing._scaling import clip_slope as clip_slope
 from skhouse.preprocessing._scaling import fit_scaling as fit_scaling
 from skhouse.preprocessing._scaling import medians as medians
@@ -7,6 +8,10 @@ from skhouse.preprocessing._scaling import scale as scale
 from skhouse.preprocessing._scaling import scale_slope as scale_slope
 from skhouse.preprocessing._scaling import soft_clip as soft_clip
 from skhouse.preprocessing._table_encoder import TableEncoder
+from skhouse.preprocessing._table_encoder import encoder_features as encoder_features
+from skhouse.preprocessing._table_encoder import encoder_values as encoder_values
+from skhouse.preprocessing._table_encoder import fit_distinct_rows as fit_distinct_rows
+from skhouse.preprocessing._table_encoder import level_effects as level_effects
 from skhouse.preprocessing._table_encoder import new_encoder as new_encoder
 
 # The other names above serve the rest of the package, and are not public.

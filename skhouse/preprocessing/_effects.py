@@ -1,7 +1,14 @@
 """What each level of a category adds to the log price, other things being equal.
 
 A level's plain mean price mostly repeats what the floor area already says. Its effect
-in one ridge regression on all the columns is what the others do not say.
+in one ridge regression on all the columns is what the others do not say. With the
+numeric columns X and the 0/1 matrix Z of all levels, the effects e minimise
+
+    sum(weight * (log price - X b - Z e)**2) + _SLOPE_PRIOR |b|**2 + _LEVEL_PRIOR |e|**2
+
+They are the random effects of a mixed model with a fixed variance ratio. The slopes b
+are projected out, and e is solved by conjugate gradients with a diagonal
+preconditioner.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,8 +27,9 @@ from skhouse._tables import (
 N_FOLDS = 5
 _LEVEL_PRIOR = 15.0  # A level with this many sales keeps half of its own evidence.
 _SLOPE_PRIOR = 3.0
-_ITERATIONS = 12
-_SORTED_LEVELS = 2**14
+_ITERATIONS = 12  # Of conjugate gradients.
+_SORTED_LEVELS = 2**14  # Few enough to sort as 16-bit integers.
+_USUAL_SHARE = 0.25  # Of the sales. A level with more is the reference level.
 
 
 def fit_effects(
@@ -38,7 +46,7 @@ def fit_effects(
     last column has seen them all. All columns are solved side by side. The effects of
     the columns of each matrix in `words` follow those of the groups.
     """
-    order = _neighbours_together(groups, len(y))
+    order = _cache_friendly_order(groups, len(y))
     target, weights = _fold_targets(y[order], weight[order], fold[order])
     design = np.ones((numbers.shape[1] + 1, len(y)))  # Its last row is the intercept.
     numbers.T.take(order, axis=1, out=design[:-1], mode="clip")
@@ -69,16 +77,16 @@ def fit_effects(
     solved = _ridge_by_conjugate_gradients(
         lambda x: unexplained_by_level(members @ x),
         unexplained_by_level(target),
-        gain=usable / (squares.T @ weights + _LEVEL_PRIOR),
+        preconditioner=usable / (squares.T @ weights + _LEVEL_PRIOR),
     )
     effects = np.zeros((starts[-1], N_FOLDS + 1))
     effects[places] = solved
     tables = np.split(effects, starts[1:-1])
-    tables[: len(groups)] = map(_anchored, tables, groups)
+    tables[: len(groups)] = map(_centred, tables, groups)
     return tables
 
 
-def _neighbours_together(groups: list[np.ndarray], n_rows: int) -> np.ndarray:
+def _cache_friendly_order(groups: list[np.ndarray], n_rows: int) -> np.ndarray:
     """Order the rows by a fine grid, if there is one; the grids come last.
 
     Rows that follow each other then share most levels, whose effects stay in cache.
@@ -89,14 +97,16 @@ def _neighbours_together(groups: list[np.ndarray], n_rows: int) -> np.ndarray:
     return np.arange(n_rows)
 
 
-def _anchored(table: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def _centred(table: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Count effects from the usual level or, where there is none, from their mean.
 
     The regression leaves their origin loose. If it drifted between folds, a model
     would train on one origin and predict from another.
     """
     shares = np.bincount(levels, minlength=len(table)) / len(levels)
-    return table - (table[shares.argmax()] if shares.max() > 0.25 else shares @ table)
+    return table - (
+        table[shares.argmax()] if shares.max() > _USUAL_SHARE else shares @ table
+    )
 
 
 def _fold_targets(
@@ -147,18 +157,20 @@ def _membership(
 
 
 def _ridge_by_conjugate_gradients(
-    apply: Callable[[np.ndarray], np.ndarray], right: np.ndarray, gain: np.ndarray
+    apply: Callable[[np.ndarray], np.ndarray],
+    right: np.ndarray,
+    preconditioner: np.ndarray,
 ) -> np.ndarray:
     """Solve ``apply(x) + _LEVEL_PRIOR * x = right`` for each column of `x`.
 
-    `gain` is one over the diagonal, or 0 to hold an entry at 0. SciPy's solver would
-    pass over the table once per column. Matrix products scale and sum the few columns
-    several times faster than broadcasting does.
+    `preconditioner` is one over the diagonal, or 0 to hold an entry at 0. SciPy's
+    solver would pass over the table once per column. Matrix products scale and sum the
+    few columns several times faster than broadcasting does.
     """
     solution, direction, scratch = np.zeros((3, *right.shape))
     residual, previous = right, np.ones(right.shape[1])
     for _ in range(_ITERATIONS):
-        scaled = np.multiply(residual, gain, out=scratch)
+        scaled = np.multiply(residual, preconditioner, out=scratch)
         size = np.diag(residual.T @ scaled)
         direction = direction @ _ratios(size, previous)
         direction += scaled

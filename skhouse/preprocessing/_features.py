@@ -16,17 +16,26 @@ from skhouse._tables import (
 from skhouse.preprocessing._effects import fit_effects
 from skhouse.preprocessing._location import Grids, fit_grids, grid_levels
 from skhouse.preprocessing._scaling import fit_scaling, medians, scale
-from skhouse.preprocessing._text import mean_of_worded, project
+from skhouse.preprocessing._text import WordModel, mean_projection, project
 
-Rule = Literal[
-    "number", "years", "missing", "level", "frequency", "effect", "location", "words"
+FeatureKind = Literal[
+    "value",
+    "years",
+    "missing",
+    "level",
+    "frequency",
+    "effect",
+    "leading_number",
+    "topic",
+    "words",
+    "location",
 ]
 
 
 class Feature(TypedDict):
     """One output column, and the recipe for it."""
 
-    rule: Rule
+    kind: FeatureKind
     column: int | None  # The table's column that it is named after.
     suffix: str
     source: int | list[int]  # The column, or for a location the two, of the values.
@@ -36,48 +45,48 @@ class Feature(TypedDict):
 
 
 def fit_features(
-    readings: list[ColumnSchema],
+    schemas: list[ColumnSchema],
     values: np.ndarray,
     prices: np.ndarray | None,
     weight: np.ndarray,
     fold: np.ndarray,
     coordinates: list[int],
     max_one_hot: int,
-    words: dict[int, csr_array],
+    words: dict[int, tuple[WordModel, csr_array]],
 ) -> tuple[list[Feature], np.ndarray, np.ndarray]:
     """Return the recipes, `values` with what its `words` give, and its features.
 
-    Effects are cross-fitted. Those of the words are added to `readings`.
+    Effects are cross-fitted. Those of the words are added to their word models.
     """
     features: list[Feature] = []
-    label_numbers = iter(range(len(readings), values.shape[1]))
-    for j, reading in enumerate(readings):
-        if reading["kind"] == "category":
+    label_numbers = iter(range(len(schemas), values.shape[1]))
+    for j, schema in enumerate(schemas):
+        if schema["kind"] == "category":
             features += _category(
-                j, reading, values[:, j], weight, max_one_hot, prices is not None
+                j, schema, values[:, j], weight, max_one_hot, prices is not None
             )
-            if reading["numbered"]:
+            if schema["numbered"]:
                 features.append(
-                    _filled("number", j, "_number", next(label_numbers), values)
+                    _filled("leading_number", j, "_number", next(label_numbers), values)
                 )
-        elif reading["kind"] != "ignored":
-            if reading["kind"] != "text":
-                rule: Rule = "years" if reading["kind"] == "date" else "number"
-                features.append(_filled(rule, j, "", j, values))
+        elif schema["kind"] != "ignored":
+            if schema["kind"] != "text":
+                kind: FeatureKind = "years" if schema["kind"] == "date" else "value"
+                features.append(_filled(kind, j, "", j, values))
             if np.isnan(values[:, j]).any():
                 features.append(
-                    Feature(rule="missing", column=j, suffix="_missing", source=j)
+                    Feature(kind="missing", column=j, suffix="_missing", source=j)
                 )
         if j in words:
-            known = reading["words"]
-            topics = project(words[j], known["loadings"], known["centre"])
+            model, matrix = words[j]
+            topics = project(matrix, model["loadings"], model["centre"])
             features += _word_features(j, values.shape[1], topics, prices is not None)
             # `_cross_fit` fills in the effect of the words.
             effect = np.zeros((len(values), int(prices is not None)))
             values = np.column_stack([values, topics, effect])
     if not features:  # No estimator takes a matrix without columns.
         features.append(
-            Feature(rule="level", column=0, suffix="", source=0, constant=np.nan)
+            Feature(kind="level", column=0, suffix="", source=0, constant=np.nan)
         )
     if prices is None:
         return features, values, make_features(features, values)
@@ -85,15 +94,19 @@ def fit_features(
         grids = fit_grids(values[:, coordinates])
         features.append(
             Feature(
-                rule="location",
+                kind="location",
                 column=None,
                 suffix="location_effect",
                 source=coordinates,
                 grids=grids,
             )
         )
-    worded = [(readings[j], matrix) for j, matrix in words.items()]
-    return features, values, _cross_fit(features, values, prices, weight, fold, worded)
+    word_columns = list(words.values())
+    return (
+        features,
+        values,
+        _cross_fit(features, values, prices, weight, fold, word_columns),
+    )
 
 
 def make_features(features: list[Feature], values: np.ndarray) -> np.ndarray:
@@ -118,31 +131,31 @@ def feature_names(features: list[Feature], column_names: list[str]) -> list[str]
 
 
 def _filled(
-    rule: Rule, column: int, suffix: str, source: int, values: np.ndarray
+    kind: FeatureKind, column: int, suffix: str, source: int, values: np.ndarray
 ) -> Feature:
     median = float(medians(values[:, [source]])[0])
     return Feature(
-        rule=rule, column=column, suffix=suffix, source=source, constant=median
+        kind=kind, column=column, suffix=suffix, source=source, constant=median
     )
 
 
 def _word_features(
     j: int, first_source: int, topics: np.ndarray, priced: bool
 ) -> list[Feature]:
-    named: list[tuple[Rule, str]] = [
-        ("number", f"_topic_{k + 1}") for k in range(topics.shape[1])
+    named: list[tuple[FeatureKind, str]] = [
+        ("topic", f"_topic_{k + 1}") for k in range(topics.shape[1])
     ]
     if priced:
         named.append(("words", "_words"))
     return [
-        Feature(rule=rule, column=j, suffix=suffix, source=source, constant=0.0)
-        for source, (rule, suffix) in enumerate(named, first_source)
+        Feature(kind=kind, column=j, suffix=suffix, source=source, constant=0.0)
+        for source, (kind, suffix) in enumerate(named, first_source)
     ]
 
 
 def _category(
     j: int,
-    reading: ColumnSchema,
+    schema: ColumnSchema,
     codes: np.ndarray,
     weight: np.ndarray,
     max_one_hot: int,
@@ -150,22 +163,22 @@ def _category(
 ) -> list[Feature]:
     shares = np.bincount(codes.astype(np.intp), weight, FIRST_LEVEL) / len(codes)
     shares[UNKNOWN_LEVEL] = 0
-    levels = reading["levels"] | ({"": MISSING_LEVEL} if shares[MISSING_LEVEL] else {})
+    levels = schema["levels"] | ({"": MISSING_LEVEL} if shares[MISSING_LEVEL] else {})
     features = [
         Feature(
-            rule="level",
+            kind="level",
             column=j,
-            suffix=f"_{reading['spellings'].get(label, label) or 'missing'}",
+            suffix=f"_{schema['spellings'].get(label, label) or 'missing'}",
             source=j,
             constant=level,
         )
         for label, level in (levels.items() if len(levels) <= max_one_hot else ())
     ]
     if priced:
-        return [*features, Feature(rule="effect", column=j, suffix="_effect", source=j)]
+        return [*features, Feature(kind="effect", column=j, suffix="_effect", source=j)]
     return features or [
         Feature(
-            rule="frequency", column=j, suffix="_frequency", source=j, tables=[shares]
+            kind="frequency", column=j, suffix="_frequency", source=j, tables=[shares]
         )
     ]
 
@@ -176,45 +189,46 @@ def _cross_fit(
     prices: np.ndarray,
     weight: np.ndarray,
     fold: np.ndarray,
-    worded: list[tuple[ColumnSchema, csr_array]],
+    word_columns: list[tuple[WordModel, csr_array]],
 ) -> np.ndarray:
     """Learn the effects; give each row those estimated without its fold."""
     groupings = {
         place: list(_groupings(feature, values))
         for place, feature in enumerate(features)
-        if feature["rule"] in ("effect", "location")
+        if feature["kind"] in ("effect", "location")
     }
-    of_words = [p for p, feature in enumerate(features) if feature["rule"] == "words"]
+    of_words = [p for p, feature in enumerate(features) if feature["kind"] == "words"]
     plain = [
         p for p in range(len(features)) if p not in groupings and p not in of_words
     ]
     numbers = make_features([features[place] for place in plain], values)
-    if not groupings and not worded:
+    if not groupings and not word_columns:
         return numbers
     encoded = np.zeros((len(features), len(values)))
     encoded[plain] = numbers.T
     groups = [levels for grouping in groupings.values() for levels in grouping]
     numbers = scale(fit_scaling(numbers), numbers)
-    matrices = [matrix for _, matrix in worded]
+    matrices = [matrix for _, matrix in word_columns]
     effects = iter(fit_effects(numbers, groups, prices, weight, fold, matrices))
     for place, grouping in groupings.items():
         features[place]["tables"] = []
         for levels, table in zip(grouping, effects, strict=False):
             encoded[place] += table.take(levels * table.shape[1] + fold)
             features[place]["tables"].append(table[:, -1].copy())
-    for place, (reading, matrix), table in zip(of_words, worded, effects, strict=True):
-        centre = mean_of_worded(matrix, table)
+    for place, (model, matrix), table in zip(
+        of_words, word_columns, effects, strict=True
+    ):
+        centre = mean_projection(matrix, table)
         encoded[place] = project(matrix, table, centre)[np.arange(len(fold)), fold]
         values[:, features[place]["source"]] = encoded[place]
-        known = reading["words"]
-        known["loadings"] = np.column_stack([known["loadings"], table[:, -1]])
-        known["centre"] = np.append(known["centre"], centre[-1])
+        model["loadings"] = np.column_stack([model["loadings"], table[:, -1]])
+        model["centre"] = np.append(model["centre"], centre[-1])
     return encoded.T
 
 
 def _groupings(feature: Feature, values: np.ndarray) -> Iterable[np.ndarray]:
     source = values[:, feature["source"]]
-    if feature["rule"] == "location":
+    if feature["kind"] == "location":
         return grid_levels(feature["grids"], source)
     return [source.astype(np.intp)]
 
@@ -224,9 +238,9 @@ def _make(feature: Feature, values: np.ndarray) -> np.ndarray | float:
         pairs = zip(feature["tables"], _groupings(feature, values), strict=True)
         return sum(table[levels] for table, levels in pairs)
     source = values[:, feature["source"]]
-    if feature["rule"] == "missing":
+    if feature["kind"] == "missing":
         return np.isnan(source)
-    if feature["rule"] == "level":
+    if feature["kind"] == "level":
         return source == feature["constant"]
     filled = np.where(np.isnan(source), feature["constant"], source)
-    return 1970 + filled / DAYS_PER_YEAR if feature["rule"] == "years" else filled
+    return 1970 + filled / DAYS_PER_YEAR if feature["kind"] == "years" else filled

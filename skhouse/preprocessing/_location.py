@@ -1,4 +1,7 @@
-"""Cut the map into cells of many sizes, which then act as categories."""
+"""Cut the map into cells of many sizes, which then act as categories.
+
+This is multi-resolution tile coding: a place's effect is the sum of its cells' effects.
+"""
 
 from collections.abc import Iterator
 from typing import TypedDict
@@ -10,8 +13,12 @@ from skhouse._tables import FIRST_LEVEL, UNKNOWN_LEVEL
 
 _MAX_GRIDS = 18  # Each has cells of half the area of the one before.
 _SAMPLE_ROWS = 5000
-_REACH = 2**22  # Most cells from the centre; two such numbers pack into one float.
+_MAX_CELL_OFFSET = (
+    2**22
+)  # Most cells from the centre; two such numbers pack into one float.
 _NOWHERE = -1
+_MIN_SALES_PER_CELL = 1.5  # On average. A finer grid would have little to learn from.
+_SHIFT = 0.382  # Of a cell, per grid. Multiples of the golden section never line up.
 
 
 class Grids(TypedDict):
@@ -31,7 +38,7 @@ def fit_grids(places: np.ndarray) -> Grids:
     offsets = _offsets(grids, known)
     for depth in range(_MAX_GRIDS):
         codes, cells = pd.factorize(_cell_keys(offsets, depth))
-        if depth and len(known) <= 1.5 * len(cells):
+        if depth and len(known) <= _MIN_SALES_PER_CELL * len(cells):
             break
         grids["cells"].append(np.sort(cells[np.bincount(codes) > 1]))
     return grids
@@ -52,8 +59,8 @@ def _offsets(grids: Grids, places: np.ndarray) -> np.ndarray:
 def _cell_keys(offsets: np.ndarray, depth: int) -> np.ndarray:
     # Each grid is turned and shifted against the last, so that no borders line up.
     zoom = 2 ** (1 + depth / 2) * np.exp(1j * depth)
-    turned = offsets * zoom + (_REACH + 0.382 * (depth + 1)) * (1 + 1j)
-    keys = np.floor(turned.real) * (2 * _REACH) + np.floor(turned.imag)
+    turned = offsets * zoom + (_MAX_CELL_OFFSET + _SHIFT * (depth + 1)) * (1 + 1j)
+    keys = np.floor(turned.real) * (2 * _MAX_CELL_OFFSET) + np.floor(turned.imag)
     return np.fmax(keys, _NOWHERE).astype(np.int64)
 
 

@@ -1,4 +1,11 @@
-"""Robust scaling with a smooth clip, the same for any unit and origin of a column."""
+"""Robust scaling with a smooth clip, the same for any unit and origin of a column.
+
+    z = (x - median) / (1.5 * median of the non-zero |x - median|)
+    z = log1p(skew * z) / skew     straightens a long right tail
+    z = 3 * arcsinh(z / 3)         shortens both tails
+
+Past the training range, z levels off along a tanh.
+"""
 
 from collections.abc import Iterator
 from itertools import product
@@ -9,8 +16,11 @@ import numpy as np
 _SAMPLE_ROWS = 5_000
 _BLOCK_CELLS = 2**14
 _TAIL = 3.0  # Beyond about this many spreads, distances grow logarithmically.
-_LIMIT = 5.0
-_OVERSHOOT = 0.5
+_LIMIT = 5.0  # No scaled training range is wider than this on either side.
+_OVERSHOOT = 0.5  # How far past the training range a scaled value can go.
+_MAD_TO_STD = 1.5  # About the ratio of the two for a normal column.
+# Where 1 + skew * z falls below this, the logarithm goes on along its tangent.
+_MIN_LOG_ARGUMENT = 0.3
 
 
 class Scaling(TypedDict):
@@ -38,7 +48,7 @@ def fit_scaling(values: np.ndarray) -> Scaling:
     centre = _quantile(ordered, 0.5)
     # Leaving out the zero distances suits flags and mostly-zero areas too.
     distance = np.abs(sample - centre)
-    spread = 1.5 * medians(np.where(distance > 0, distance, np.nan))
+    spread = _MAD_TO_STD * medians(np.where(distance > 0, distance, np.nan))
     gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-300)
     below = (centre - _quantile(ordered, 0.05)) * gain
     above = (_quantile(ordered, 0.95) - centre) * gain
@@ -92,7 +102,7 @@ def scale_slope(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     """Return the derivative of `scale`."""
     centre, gain, skew = scaling["centre"], scaling["gain"], scaling["skew"]
     compressed = _compress(values, centre, gain, skew)
-    unskewed = gain / np.maximum(1 + skew * (values - centre) * gain, 0.3)
+    unskewed = gain / np.maximum(1 + skew * (values - centre) * gain, _MIN_LOG_ARGUMENT)
     clipped = clip_slope(compressed, scaling["low"], scaling["high"], _OVERSHOOT)
     return unskewed / np.cosh(compressed / _TAIL) * clipped
 
@@ -110,9 +120,8 @@ def _compress(
     with np.errstate(over="ignore", invalid="ignore"):
         z = np.clip((values - centre) * gain, -1e100, 1e100)
     z[np.isnan(z)] = 0
-    # Near its pole the logarithm goes on along its tangent.
-    held = np.maximum(z, -0.7 / skew)
-    z = np.log1p(skew * held) / skew + (z - held) / 0.3
+    held = np.maximum(z, (_MIN_LOG_ARGUMENT - 1) / skew)
+    z = np.log1p(skew * held) / skew + (z - held) / _MIN_LOG_ARGUMENT
     return _TAIL * np.arcsinh(z / _TAIL)
 
 

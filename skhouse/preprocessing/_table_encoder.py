@@ -1,6 +1,6 @@
 """The transformer that turns a sales table into numbers."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
@@ -17,7 +17,7 @@ from skhouse._tables import (
     column_names,
     column_position,
     distinct_rows,
-    forget_rare_levels,
+    drop_rare_levels,
     infer_schema,
     split_columns,
     take_by_column,
@@ -26,17 +26,32 @@ from skhouse._tables import (
 from skhouse._utils import (
     AUTO,
     COUNT_OR_ZERO,
+    SavedFormatMixin,
     StrOptions,
     check_feature_names_in,
     fit_method,
 )
 from skhouse.preprocessing._effects import N_FOLDS
 from skhouse.preprocessing._features import feature_names, fit_features, make_features
-from skhouse.preprocessing._text import find_bags, learn_words
-from skhouse.preprocessing._values import read_table
+from skhouse.preprocessing._text import find_bags, fit_word_model
+from skhouse.preprocessing._values import read_values
+
+# With fewer sales, effects are shrunk to almost nothing, so levels get 0/1 columns too.
+_MIN_SALES_FOR_EFFECTS = 200
+_AUTO_ONE_HOT = 30
+_AUTO_TOPICS = 8
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class EncodedRows(NamedTuple):
+    """The distinct rows, among those with any weight, that an encoder was fitted on."""
+
+    counted: np.ndarray  # Per row of the table, whether it has any weight.
+    rows: Rows  # Of the counted rows.
+    values: np.ndarray  # As `encoder_values` reads them.
+    features: np.ndarray  # Cross-fitted: no row's effects have seen its own price.
+
+
+class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     """Turn a sales table, as it is, into a matrix of finite numbers.
 
     Cells are read as a person would: ``$178,000``, ``76,4 m²`` and ``13 Oct 2014``.
@@ -74,6 +89,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         How each column was read, by name. A column with no value is "ignored".
     coordinates_ : tuple of str or None
         The names of the coordinate columns.
+    feature_columns_ : ndarray of int of shape (n_features_out,)
+        For each output, the position of the column that it came from; -1 for the
+        location's effect, which comes from both `coordinates_`.
+    feature_kinds_ : ndarray of str of shape (n_features_out,)
+        What each output is: a column's "value", a date in "years", a "missing" mark,
+        a category's "level", "frequency", "effect" or "leading_number", a text's
+        "topic" or the effect of its "words", or the effect of the "location".
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -95,15 +117,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     {'area': 'number', 'zip': 'category', 'lift': 'boolean'}
     >>> encoder.get_feature_names_out().tolist()
     ['area', 'area_missing', 'zip_1011', 'zip_effect', 'lift']
+    >>> encoder.feature_columns_.tolist()
+    [0, 0, 1, 1, 2]
+    >>> encoder.feature_kinds_.tolist()
+    ['value', 'missing', 'level', 'effect', 'value']
     """
 
     _parameter_constraints: dict = {
         "kinds": [dict, None],
         "coordinates": [AUTO, tuple, list, None],
-        "max_one_hot": [
-            AUTO,
-            COUNT_OR_ZERO,
-        ],
+        "max_one_hot": [AUTO, COUNT_OR_ZERO],
         "n_topics": [AUTO, COUNT_OR_ZERO],
         "dayfirst": ["boolean", None],
         "decimal": [StrOptions({".", ","}), None],
@@ -137,14 +160,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         features = take_by_column(features, rows.inverse)
         if counted.all():
             return features
-        encoded = self._encode(self._read(check_table(self, X, reset=False)))
+        encoded = self._transform(X)
         encoded[counted] = features
         return encoded
 
     def transform(self, X: Any) -> Any:
         """Encode new rows, as floats of shape (n_rows, n_features_out)."""
         check_is_fitted(self)
-        return self._encode(self._read(check_table(self, X, reset=False)))
+        return self._transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of each output column."""
@@ -155,7 +178,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     @property
     def column_kinds_(self) -> dict[str, str]:
         check_is_fitted(self)
-        return {reading["name"]: reading["kind"] for reading in self._readings_}
+        return {schema["name"]: schema["kind"] for schema in self._schema_}
+
+    @property
+    def feature_columns_(self) -> np.ndarray:
+        columns = (feature["column"] for feature in self._features_)
+        return np.array([-1 if column is None else column for column in columns])
+
+    @property
+    def feature_kinds_(self) -> np.ndarray:
+        return np.array([feature["kind"] for feature in self._features_], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -166,10 +198,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     @fit_method
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, any_order: bool = False
-    ) -> tuple[np.ndarray, Rows, np.ndarray, np.ndarray]:
-        """Return which rows have weight and, for the distinct ones, their values as
-        read and their cross-fitted features; with `any_order`, the same ones for
-        any order of the rows."""
+    ) -> EncodedRows:
+        """Without `any_order`, like homes are dealt to folds by position, not price."""
         X = check_table(self, X, reset=True)
         prices = None if y is None else check_prices(y, len(X), self.decimal)
         weight = check_weights(sample_weight, len(X))
@@ -179,48 +209,79 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             prices = None if prices is None else prices[counted]
 
         names, columns = column_names(self), split_columns(X)
-        self._readings_ = infer_schema(
+        self._schema_ = infer_schema(
             names, columns, self.kinds, self.dayfirst, self.decimal, weight
         )
         self.coordinates_ = choose_coordinates(self.coordinates, self.column_kinds_)
-        bags = find_bags(self._readings_, columns, weight)
-        values = read_table(self._readings_, columns, bags)
+        bags = find_bags(self._schema_, columns, weight)
+        values = read_values(self._schema_, columns, {}, bags)
         rows = distinct_rows(values, prices, weight)
         values = take_by_column(values, rows.first)
-        forget_rare_levels(self._readings_, values, rows.total)
-        words = {}
-        for j, said in bags.items():
-            reading, codes = self._readings_[j], as_labels(columns[j]).codes
-            assert codes is not None
-            n_topics = self._n_topics(priced=prices is not None)
-            matrix = learn_words(reading, said, codes[rows.first], n_topics)
-            if matrix is not None:
-                words[j] = matrix
+        drop_rare_levels(self._schema_, values, rows.total)
 
-        # Effects learned from a handful of sales are shrunk to almost nothing.
-        default_one_hot = 30 if prices is None or len(values) < 200 else 0
+        priced, words = prices is not None, {}
+        for j, column_bags in bags.items():
+            codes = as_labels(columns[j]).codes
+            assert codes is not None
+            n_topics = self._n_topics(priced)
+            if fitted := fit_word_model(column_bags, codes[rows.first], n_topics):
+                words[j] = fitted
+        self._word_models_ = {j: model for j, (model, _) in words.items()}
+
         self._features_, values, features = fit_features(
-            self._readings_,
+            self._schema_,
             values,
             None if prices is None else prices[rows.first],
             rows.weight,
             rows.folds(N_FOLDS, by_position=not any_order),
             [names.index(name) for name in self.coordinates_ or ()],
-            default_one_hot if self.max_one_hot == "auto" else int(self.max_one_hot),
+            self._max_one_hot(priced and len(values) >= _MIN_SALES_FOR_EFFECTS),
             words,
         )
-        return counted, rows, values, features
+        return EncodedRows(counted, rows, values, features)
 
-    def _read(self, X: Any) -> np.ndarray:
-        return read_table(self._readings_, split_columns(X))
+    def _transform(self, X: Any) -> np.ndarray:
+        values = encoder_values(self, check_table(self, X, reset=False))
+        return encoder_features(self, values)
 
-    def _encode(self, values: np.ndarray) -> np.ndarray:
-        return make_features(self._features_, values)
+    def _max_one_hot(self, has_good_effects: bool) -> int:
+        if self.max_one_hot != "auto":
+            return int(self.max_one_hot)
+        return 0 if has_good_effects else _AUTO_ONE_HOT
 
     def _n_topics(self, priced: bool) -> int:
         if self.n_topics != "auto":
             return int(self.n_topics)
-        return 0 if priced else 8
+        return 0 if priced else _AUTO_TOPICS
+
+
+# The steps of `fit_transform` and `transform`, for the package's own estimators, which
+# need the values between them.
+
+
+def fit_distinct_rows(
+    encoder: TableEncoder, X: Any, prices: np.ndarray | None, weight: np.ndarray | None
+) -> EncodedRows:
+    """Fit `encoder`. The result is the same for any order of the rows."""
+    return encoder._fit(X, prices, weight, any_order=True)
+
+
+def encoder_values(encoder: TableEncoder, X: Any) -> np.ndarray:
+    """Read a checked table as floats, with its own columns first."""
+    return read_values(encoder._schema_, split_columns(X), encoder._word_models_)
+
+
+def encoder_features(encoder: TableEncoder, values: np.ndarray) -> np.ndarray:
+    return make_features(encoder._features_, values)
+
+
+def level_effects(encoder: TableEncoder, column: int) -> np.ndarray:
+    """Return what each level of a category adds to the log price."""
+    return next(
+        feature["tables"][0]
+        for feature in encoder._features_
+        if feature["column"] == column and feature["kind"] == "effect"
+    )
 
 
 def new_encoder(

@@ -1,4 +1,9 @@
-"""Turn listing text into bags of words, without the prices that it quotes."""
+"""Turn bags of words into features.
+
+A cell of n known words is a row with ``4 / sqrt(n + 50)`` for each of them. Its topics
+are the leading singular vectors of those rows under TF-IDF weights, which is latent
+semantic analysis. The words' effect on the price is learned in `_effects`.
+"""
 
 import itertools
 from collections import Counter
@@ -10,13 +15,15 @@ from sklearn.utils.extmath import randomized_svd
 
 from skhouse._tables import Bag, Cells, ColumnSchema, are_phrases, as_labels, label_bags
 
-_MOST_WORDS = 5000
-_LEAST_SALES = 3  # A rarer word teaches little, and may be somebody's name.
+_MAX_WORDS = 5000
+_MIN_WORD_SALES = 3  # A rarer word teaches little, and may be somebody's name.
 _TOPIC_ROWS = 5000
+_LENGTH_OFFSET = 50  # In words. Cells much shorter than this are not length-normalised.
+_WORD_SCALE = 4  # A word of a short cell then counts about half, beside a level's 1.
 _RARE_LEVEL = 15  # With fewer sales, a level's own effect is mostly shrunk away.
 
 
-class Words(TypedDict):
+class WordModel(TypedDict):
     """What a column's words add to each of its features."""
 
     vocabulary: dict[str, int]
@@ -27,9 +34,9 @@ class Words(TypedDict):
 def choose_vocabulary(bags: list[Bag]) -> dict[str, int]:
     """Return the commonest words that tell the sales' bags apart."""
     sales = Counter(itertools.chain.from_iterable(bags))
-    usable = [word for word, n in sales.items() if _LEAST_SALES <= n < len(bags)]
+    usable = [word for word, n in sales.items() if _MIN_WORD_SALES <= n < len(bags)]
     commonest = sorted(sorted(usable), key=sales.__getitem__, reverse=True)
-    return dict(zip(commonest[:_MOST_WORDS], itertools.count()))
+    return dict(zip(commonest[:_MAX_WORDS], itertools.count()))
 
 
 def word_matrix(vocabulary: dict[str, int], bags: list[Bag]) -> csr_array:
@@ -39,7 +46,7 @@ def word_matrix(vocabulary: dict[str, int], bags: list[Bag]) -> csr_array:
     lengths = np.array([len(row) for row in rows], dtype=np.intp)
     starts = np.append(0, lengths.cumsum())
     columns = np.fromiter(itertools.chain.from_iterable(rows), np.intp, starts[-1])
-    values = np.repeat(4 / np.sqrt(lengths + 50), lengths)
+    values = np.repeat(_WORD_SCALE / np.sqrt(lengths + _LENGTH_OFFSET), lengths)
     return csr_array((values, columns, starts), (len(bags), len(vocabulary)))
 
 
@@ -55,7 +62,7 @@ def fit_topics(matrix: csr_array, n_topics: int) -> np.ndarray:
     return (axes[sizes > 1e-8 * sizes[0]] * idf).T
 
 
-def mean_of_worded(matrix: csr_array, loadings: np.ndarray) -> np.ndarray:
+def mean_projection(matrix: csr_array, loadings: np.ndarray) -> np.ndarray:
     """Return the mean of ``matrix @ loadings`` over the rows that have a word."""
     return matrix.sum(axis=0) @ loadings / np.count_nonzero(np.diff(matrix.indptr))
 
@@ -66,34 +73,32 @@ def project(matrix: csr_array, loadings: np.ndarray, centre: np.ndarray) -> np.n
 
 
 def find_bags(
-    readings: list[ColumnSchema], columns: list[Cells], weight: np.ndarray
+    schemas: list[ColumnSchema], columns: list[Cells], weight: np.ndarray
 ) -> dict[int, list[Bag]]:
     """Return, by position, the words of each label of the columns that need them."""
     return {
         j: label_bags(as_labels(cells))
-        for j, (reading, cells) in enumerate(zip(readings, columns, strict=True))
-        if reading["kind"] == "text" or _has_rare_phrases(reading, cells, weight)
+        for j, (schema, cells) in enumerate(zip(schemas, columns, strict=True))
+        if schema["kind"] == "text" or _has_rare_phrases(schema, cells, weight)
     }
 
 
-def learn_words(
-    reading: ColumnSchema, bags: list[Bag], codes: np.ndarray, n_topics: int
-) -> csr_array | None:
-    """Put a vocabulary and topics in `reading`, and return the rows' word matrix."""
-    bags = [*bags, set()]
+def fit_word_model(
+    bags: list[Bag], codes: np.ndarray, n_topics: int
+) -> tuple[WordModel, csr_array] | None:
+    """Return a column's vocabulary and topics, and its rows' word matrix."""
+    bags = [*bags, set()]  # The last one is for a missing cell, whose code is -1.
     vocabulary = choose_vocabulary([bags[code] for code in codes.tolist()])
     if not vocabulary:
         return None
     matrix = word_matrix(vocabulary, bags)[codes]
     topics = fit_topics(matrix, n_topics)
-    reading["words"] = Words(
-        vocabulary=vocabulary, loadings=topics, centre=mean_of_worded(matrix, topics)
-    )
-    return matrix
+    centre = mean_projection(matrix, topics)
+    return WordModel(vocabulary=vocabulary, loadings=topics, centre=centre), matrix
 
 
-def _has_rare_phrases(reading: ColumnSchema, cells: Cells, weight: np.ndarray) -> bool:
-    if reading["kind"] != "category" or cells.codes is None:
+def _has_rare_phrases(schema: ColumnSchema, cells: Cells, weight: np.ndarray) -> bool:
+    if schema["kind"] != "category" or cells.codes is None:
         return False
     sales = cells.per_label(np.maximum(weight, 1))
     are_rare = sales[sales < _RARE_LEVEL].sum() > 0.1 * sales.sum()

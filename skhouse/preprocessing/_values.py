@@ -1,4 +1,4 @@
-"""Read a table as floats."""
+"""Read a table as one matrix of floats, the *values* that features are made of."""
 
 import numpy as np
 
@@ -14,39 +14,40 @@ from skhouse._tables import (
     read_levels,
     refuse_infinity,
 )
-from skhouse.preprocessing._text import project, word_matrix
+from skhouse.preprocessing._text import WordModel, project, word_matrix
 
 
-def read_table(
-    readings: list[ColumnSchema],
+def read_values(
+    schemas: list[ColumnSchema],
     columns: list[Cells],
+    word_models: dict[int, WordModel],
     bags: dict[int, list[Bag]] | None = None,
 ) -> np.ndarray:
-    """Return floats: a column per reading, per numbered category, per word feature.
+    """Return the table's columns, then the labels' leading numbers, then word features.
 
-    In its own column, text is a number that only cells with equal words share.
-    `bags` spares splitting a column's labels into words again.
+    In its own column, a category is its level's number, and text is a number that only
+    cells with equal words share. `bags` spares splitting labels into words again.
     """
     values, label_numbers = [], []
     word_features: list[np.ndarray] = []
-    for j, (reading, cells) in enumerate(zip(readings, columns, strict=True)):
-        if reading["kind"] not in ("category", "text"):
-            values.append(read_column(reading, cells))
+    for j, (schema, cells) in enumerate(zip(schemas, columns, strict=True)):
+        if schema["kind"] not in ("category", "text"):
+            values.append(read_column(schema, cells))
             continue
         if cells.storage == "number":
-            refuse_infinity(reading["name"], cells.values)
+            refuse_infinity(schema["name"], cells.values)
         labels = as_labels(cells)
-        if reading["kind"] == "text" or "words" in reading:
-            said = (bags or {}).get(j) or label_bags(labels)
-        if reading["kind"] == "text":
-            prints = np.where(list(map(bool, said)), fingerprints(said), np.nan)
-            values.append(labels.per_row(prints))
+        if schema["kind"] == "text" or j in word_models:
+            words = (bags or {}).get(j) or label_bags(labels)
+        if schema["kind"] == "text":
+            hashes = np.where(list(map(bool, words)), fingerprints(words), np.nan)
+            values.append(labels.per_row(hashes))
         else:
-            values.append(read_levels(reading, labels, cells.storage == "number"))
-        if reading.get("numbered"):
+            values.append(read_levels(schema, labels, cells.storage == "number"))
+        if schema.get("numbered"):
             label_numbers.append(labels.per_row(leading_numbers(labels.values)))
-        if words := reading.get("words"):
-            matrix = word_matrix(words["vocabulary"], [*said, set()])
-            per_label = project(matrix, words["loadings"], words["centre"])
+        if model := word_models.get(j):
+            matrix = word_matrix(model["vocabulary"], [*words, set()])
+            per_label = project(matrix, model["loadings"], model["centre"])
             word_features.extend(per_label[labels.codes].T)
     return np.array([*values, *label_numbers, *word_features], dtype=float).T

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import pdtrc
 
 from skhouse._tables import Cells, Rows, distinct_rows, split_columns
-from skhouse.screening._far_prices import MIN_SALES
+from skhouse.screening._typical_prices import MIN_SALES
 
 
 class Deals(NamedTuple):
@@ -16,7 +16,7 @@ class Deals(NamedTuple):
     group: np.ndarray
     size: np.ndarray  # 1 where sharing a price says nothing.
     improbable: np.ndarray  # Whether chance cannot explain so large a group.
-    misfit: float  # Deviations by which the price must miss the homes' worth.
+    min_deviations: float  # By which the price must miss the homes' worth.
 
 
 def distinct_sales(X: Any, prices: np.ndarray, weight: np.ndarray) -> Rows:
@@ -53,20 +53,22 @@ def find_deals(prices: np.ndarray, days: np.ndarray | None) -> Deals:
     return Deals(group, size, (size > 2) & (chance < 0.1 / n), 2)
 
 
-def bulk_sales(deals: Deals, miss: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+def bulk_sales(deals: Deals, residual: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     """Mark the groups whose shared price is not what each of their homes is worth.
 
-    `miss` is the log of price over worth. Either the price is nearer the total of
+    `residual` is the log of price over worth. Either the price is nearer the total of
     the homes than one of them, or it was spread evenly over too many unlike homes.
     """
-    z = miss / deviation
-    is_total = _most(deals, (miss > 0.5 * np.log(deals.size)) & (z > deals.misfit))
-    return is_total | deals.improbable & _most(deals, np.abs(z) > deals.misfit)
+    z = residual / deviation
+    is_total = _most(
+        deals, (residual > 0.5 * np.log(deals.size)) & (z > deals.min_deviations)
+    )
+    return is_total | deals.improbable & _most(deals, np.abs(z) > deals.min_deviations)
 
 
 def possible_bulk_sales(deals: Deals, z: np.ndarray) -> np.ndarray:
     """Mark the groups that might prove bulk sales if valued without each other."""
-    return deals.improbable | _most(deals, z > deals.misfit / 2)
+    return deals.improbable | _most(deals, z > deals.min_deviations / 2)
 
 
 def _most(deals: Deals, holds: np.ndarray) -> np.ndarray:

@@ -18,9 +18,14 @@ from skhouse._tables import (
     column_names,
     take_rows,
 )
-from skhouse._utils import Interval, fit_method
-from skhouse.preprocessing import TableEncoder, fit_scaling, new_encoder, scale
-from skhouse.screening._far_prices import typical_prices
+from skhouse._utils import Interval, SavedFormatMixin, fit_method
+from skhouse.preprocessing import (
+    TableEncoder,
+    encoder_values,
+    fit_scaling,
+    new_encoder,
+    scale,
+)
 from skhouse.screening._repeats import (
     bulk_sales,
     distinct_sales,
@@ -28,6 +33,7 @@ from skhouse.screening._repeats import (
     find_deals,
     possible_bulk_sales,
 )
+from skhouse.screening._typical_prices import typical_prices
 
 REASONS = (
     "missing price",
@@ -44,7 +50,7 @@ _TOKEN_SHARE = 1 / 200
 _LEAST_FACTOR = 1.5
 
 
-class SaleScreener(BaseEstimator):
+class SaleScreener(SavedFormatMixin, BaseEstimator):
     """Mark the sales that are not market sales, and say why.
 
     Those are missing and token prices, duplicates, one price repeated over a bulk
@@ -193,13 +199,15 @@ class SaleScreener(BaseEstimator):
         def compare(features: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, ...]:
             scaled = scale(fit_scaling(features), features)
             typical, deviation = typical_prices(scaled, target, weight)
-            miss = target - typical
-            far = np.abs(miss) > np.maximum(self.threshold * deviation, least)
-            return miss, deviation, far
+            residual = target - typical
+            far = np.abs(residual) > np.maximum(self.threshold * deviation, least)
+            return residual, deviation, far
 
         encoder = new_encoder(self.encoder, self.date, column_names(self))
         encoder.set_output(transform="default")
-        miss, deviation, far = compare(encoder.fit_transform(X, prices, weight), weight)
+        residual, deviation, far = compare(
+            encoder.fit_transform(X, prices, weight), weight
+        )
         self.date_ = choose_sale_date(self.date, encoder.column_kinds_)
         with warnings.catch_warnings():
             # The first reading has already warned of any unreadable cell.
@@ -207,15 +215,15 @@ class SaleScreener(BaseEstimator):
             deals = find_deals(prices, self._days(encoder, X))
             # Suspects have raised the effects of their streets, and the homes of one
             # deal have vouched for each other: value them all again without these.
-            suspect = far | possible_bulk_sales(deals, miss / deviation)
+            suspect = far | possible_bulk_sales(deals, residual / deviation)
             if 0 < suspect.mean() < 0.5:
                 weight = np.where(suspect, 0, weight)
                 features = encoder.fit_transform(X, prices, weight)
-                miss, deviation, far = compare(features, weight)
+                residual, deviation, far = compare(features, weight)
 
-        bulk = bulk_sales(deals, miss, deviation) & are_prices
-        reason = np.select([bulk, ~far, miss < 0], [_BULK, _KEPT, _LOW], _HIGH)
-        typical = np.where(np.isinf(deviation), np.nan, target - miss)
+        bulk = bulk_sales(deals, residual, deviation) & are_prices
+        reason = np.select([bulk, ~far, residual < 0], [_BULK, _KEPT, _LOW], _HIGH)
+        typical = np.where(np.isinf(deviation), np.nan, target - residual)
         return reason, np.exp(typical) if are_prices else typical
 
     def _read_prices(self, y: Any, n_rows: int) -> np.ndarray:
@@ -225,7 +233,7 @@ class SaleScreener(BaseEstimator):
     def _days(self, encoder: TableEncoder, X: Any) -> np.ndarray | None:
         if self.date_ is None:
             return None
-        return encoder._read(X)[:, column_names(self).index(self.date_)]
+        return encoder_values(encoder, X)[:, column_names(self).index(self.date_)]
 
 
 def _is_signed(y: np.ndarray) -> bool:

@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._tables import check_table, check_weights, take_rows
-from skhouse._utils import HasMethods, fit_method
+from skhouse._utils import HasMethods, SavedFormatMixin, fit_method
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening._sale_screener import SaleScreener
 
@@ -25,7 +25,11 @@ def _regressor_has(method: str) -> Callable[[Any], bool]:
 
 
 class ScreenedRegressor(
-    CallbackSupportMixin, MetaEstimatorMixin, RegressorMixin, BaseEstimator
+    SavedFormatMixin,
+    CallbackSupportMixin,
+    MetaEstimatorMixin,
+    RegressorMixin,
+    BaseEstimator,
 ):
     """Fit a regressor on the sales that a `SaleScreener` leaves.
 

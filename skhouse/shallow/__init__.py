@@ -4,10 +4,8 @@ from skhouse.shallow._bp import BPRegressor
 from skhouse.shallow._ga_bp import GABPRegressor
 from skhouse.shallow._lion_bp import LionSwarmBPRegressor
 from skhouse.shallow._pso_bp import PSOBPRegressor
-from skhouse.shallow._regressor import NetworkRegressor as NetworkRegressor
 from skhouse.shallow._seagull_bp import SeagullBPRegressor
 
-# The other names above serve the rest of the package, and are not public.
 __all__ = [
     "BPRegressor",
     "GABPRegressor",

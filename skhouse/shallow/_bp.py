@@ -72,12 +72,12 @@ class BPRegressor(NetworkRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _start(
+    def _initial_weights(
         self,
         network: Network,
         examples: Examples,
         rng: np.random.Generator,
         progress: Progress,
     ) -> np.ndarray:
-        reach = network.start_reach()
-        return rng.uniform(-reach, reach)
+        limits = network.initial_weight_limits()
+        return rng.uniform(-limits, limits)

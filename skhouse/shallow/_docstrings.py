@@ -1,6 +1,6 @@
 """Docstring sections that the five regressors share."""
 
-from skhouse._utils import document
+from skhouse._core import document_regressor
 
 _NETWORK = """\
 hidden_layer_sizes : int, sequence of int or "auto", default="auto"
@@ -66,6 +66,6 @@ _SEARCH_FITTED = """\
 search_curve_ : list of float
     The best candidate's mean squared error after each generation."""
 
-document_network = document(
+document_network = document_regressor(
     network=_NETWORK, search=_SEARCH, fitted=_FITTED, search_fitted=_SEARCH_FITTED
 )

@@ -11,16 +11,22 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import r_regression
 
-from skhouse._core import BaseHouseRegressor, Homes, Sales
+from skhouse._core import (
+    DifferentiableRegressor,
+    EarlyStopping,
+    Homes,
+    InputGradient,
+    Sales,
+)
 from skhouse._dense import (
     ACTIVATIONS,
     Examples,
+    FittedNetwork,
     Network,
     Step,
     adam,
     gradient_descent,
     levenberg_marquardt,
-    network_output,
     with_ones,
 )
 from skhouse._utils import (
@@ -40,6 +46,8 @@ _LM_UNITS, _LM_WEIGHTS = 32, 1_500
 _MAX_LM_WIDTH, _MAX_LM_WEIGHTS = 2_000, 100_000  # A step costs the width's cube.
 _MAX_WEIGHTS = 50_000_000
 _MAX_INPUT = 1e15  # Sums of its square still fit in float32.
+_AUTO_MIN_UNITS, _AUTO_WEIGHTS = 8, 2500
+_DIVERGED = 1e6  # Times the first error.
 
 
 class _Settings(NamedTuple):
@@ -52,11 +60,11 @@ class _Settings(NamedTuple):
     batch_size: int = 1
 
 
-class NetworkRegressor(BaseHouseRegressor):
-    """What the five shallow regressors share; `_start` tells them apart."""
+class NetworkRegressor(DifferentiableRegressor):
+    """What the five shallow regressors share: all but `_initial_weights`."""
 
     _parameter_constraints: dict = {
-        **BaseHouseRegressor._parameter_constraints,
+        **DifferentiableRegressor._parameter_constraints,
         "hidden_layer_sizes": [AUTO, COUNT, "array-like"],
         "activation": [StrOptions(set(ACTIVATIONS))],
         "solver": [StrOptions({"auto", "lm", "adam", "gd"})],
@@ -83,7 +91,7 @@ class NetworkRegressor(BaseHouseRegressor):
     device: str
 
     @abstractmethod
-    def _start(
+    def _initial_weights(
         self,
         network: Network,
         examples: Examples,
@@ -92,7 +100,7 @@ class NetworkRegressor(BaseHouseRegressor):
     ) -> np.ndarray:
         """Return the weights that the solver starts from."""
 
-    def _n_start_steps(self) -> int:
+    def _n_search_steps(self) -> int:
         return 0
 
     def _fit_model(
@@ -101,7 +109,8 @@ class NetworkRegressor(BaseHouseRegressor):
         n_sales, n_features = sales.homes.features.shape
         sizes = [n_features, *self._hidden_sizes(n_sales, n_features), 1]
         network = Network(sizes, self.activation, backend_for(self.device))
-        if self._scaling_ is None and np.abs(sales.homes.features).max() > _MAX_INPUT:
+        is_unscaled = sales.reader.scaling is None
+        if is_unscaled and np.abs(sales.homes.features).max() > _MAX_INPUT:
             raise ValueError(
                 f'encoder="passthrough" was given a value beyond {_MAX_INPUT:g}. '
                 "Scale the columns."
@@ -109,7 +118,7 @@ class NetworkRegressor(BaseHouseRegressor):
         self._activation_ = self.activation
         self.solver_ = self._choose_solver(network)
         settings = self._settings(n_sales)
-        progress.start(self._n_start_steps() + settings.max_iter)
+        progress.start(self._n_search_steps() + settings.max_iter)
 
         put, order = network.backend.put, rng.permutation(n_sales)
         inputs = with_ones(sales.homes.features).take(order, axis=1)
@@ -125,7 +134,7 @@ class NetworkRegressor(BaseHouseRegressor):
         self.alpha_: float | None = None
         # Overflow shows as an infinite error, which every caller deals with.
         with np.errstate(over="ignore", invalid="ignore"):
-            weights = self._start(network, examples, rng, progress)
+            weights = self._initial_weights(network, examples, rng, progress)
             if self.solver_ is not None:
                 steps = self._steps(network, put(weights), examples, settings, rng)
                 weights = self._refine(
@@ -152,15 +161,19 @@ class NetworkRegressor(BaseHouseRegressor):
             )
 
     def _predict_model(self, homes: Homes) -> np.ndarray:
-        return network_output(
-            self.coefs_, self.intercepts_, self._activation_, homes.features
-        )
+        return self._fitted_network().output(homes.features)
+
+    def _input_gradient(self, homes: Homes, by_network: bool) -> InputGradient:
+        output, slopes = self._fitted_network().output_and_slopes(homes.features)
+        return InputGradient(output[None], slopes[None])
+
+    def _fitted_network(self) -> FittedNetwork:
+        return FittedNetwork(self.coefs_, self.intercepts_, self._activation_)
 
     def _hidden_sizes(self, n_sales: int, n_features: int) -> list[int]:
         if isinstance(self.hidden_layer_sizes, str):
-            return [
-                int(np.clip(min(n_sales**0.5 / 4, 2500 / n_features), 8, _LM_UNITS))
-            ]
+            units = min(n_sales**0.5 / 4, _AUTO_WEIGHTS / n_features)
+            return [int(np.clip(units, _AUTO_MIN_UNITS, _LM_UNITS))]
         return layer_sizes("hidden_layer_sizes", self.hidden_layer_sizes)
 
     def _choose_solver(self, network: Network) -> str | None:
@@ -192,11 +205,25 @@ class NetworkRegressor(BaseHouseRegressor):
         if self.solver_ is None:
             return _Settings()
         automatic = {
-            "lm": _Settings(40, 6, 0.0 if self.alpha == "auto" else 0.1),
-            "adam": _Settings(
-                200, 20, 0.1, 0.003, int(np.clip(n_sales // 16, 16, 256))
+            "lm": _Settings(
+                max_iter=40,
+                n_iter_no_change=6,
+                validation_fraction=0.0 if self.alpha == "auto" else 0.1,
             ),
-            "gd": _Settings(2000, 200, 0.1, 0.05, n_sales),
+            "adam": _Settings(
+                max_iter=200,
+                n_iter_no_change=20,
+                validation_fraction=0.1,
+                learning_rate=0.003,
+                batch_size=int(np.clip(n_sales // 16, 16, 256)),
+            ),
+            "gd": _Settings(
+                max_iter=2000,
+                n_iter_no_change=200,
+                validation_fraction=0.1,
+                learning_rate=0.05,
+                batch_size=n_sales,
+            ),
         }[self.solver_]
         given = {name: getattr(self, name) for name in _Settings._fields}
         return automatic._replace(**{k: v for k, v in given.items() if v != "auto"})
@@ -211,9 +238,7 @@ class NetworkRegressor(BaseHouseRegressor):
     ) -> Iterator[Step]:
         alpha = None if self.alpha == "auto" else float(self.alpha)
         if self.solver_ == "lm":
-            return levenberg_marquardt(
-                network, weights, examples, alpha, 3e-3 * examples.size
-            )
+            return levenberg_marquardt(network, weights, examples, alpha)
         return (adam if self.solver_ == "adam" else gradient_descent)(
             network,
             weights,
@@ -234,29 +259,26 @@ class NetworkRegressor(BaseHouseRegressor):
         progress: Progress,
     ) -> np.ndarray:
         """Return the weights that did best on `held_out` or, without it, the last."""
-        reference, idle = np.inf, 0
+        stopping = EarlyStopping(
+            settings.n_iter_no_change, self.tol, counts_rises=not held_out.size
+        )
         for _ in progress.steps("iteration", settings.max_iter):
             step = next(steps)
-            if not step.error < 1e6 * max([1.0, *self.loss_curve_[:1]]):
+            if not step.error < _DIVERGED * max([1.0, *self.loss_curve_[:1]]):
                 raise ValueError(
                     f"Training diverged at step {len(self.loss_curve_) + 1}. Lower "
                     'learning_rate or, with encoder="passthrough", scale the columns.'
                 )
             self.loss_curve_.append(step.error)
             self.alpha_ = step.alpha
+            error = step.error
             if held_out.size:
                 error = network.mean_squared_error(step.weights, held_out)
-                if error < min(self.validation_curve_, default=np.inf):
-                    weights = network.backend.get(step.weights)
                 self.validation_curve_.append(error)
-                change = reference - error
-            else:
-                weights, error = network.backend.get(step.weights), step.error
-                change = abs(reference - error)
-            reference, idle = (
-                (error, 0) if change > self.tol * error else (reference, idle + 1)
-            )
+            stopping.update(error)
+            if stopping.is_best or not held_out.size:
+                weights = network.backend.get(step.weights)
             progress.report(step.error, partial(network.coefficients, weights))
-            if step.is_last or idle >= settings.n_iter_no_change:
+            if step.is_last or stopping.should_stop:
                 break
         return weights

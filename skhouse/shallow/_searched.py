@@ -35,10 +35,10 @@ class SearchedNetworkRegressor(NetworkRegressor):
     def _new_search(self, bounds: np.ndarray, **common: Any) -> Search:
         """Return the search, given the arguments that all of them take."""
 
-    def _n_start_steps(self) -> int:
+    def _n_search_steps(self) -> int:
         return int(self.n_generations)
 
-    def _start(
+    def _initial_weights(
         self,
         network: Network,
         examples: Examples,
@@ -87,8 +87,8 @@ class SearchedNetworkRegressor(NetworkRegressor):
                 "population_size or hidden_layer_sizes, or pass solve_output=False."
             )
         if isinstance(self.weight_bounds, str):
-            reach = network.start_reach()[:n_searched]
-            return np.column_stack([-reach, reach])
+            limits = network.initial_weight_limits()[:n_searched]
+            return np.column_stack([-limits, limits])
         pair = np.asarray(self.weight_bounds)
         is_pair = pair.shape == (2,) and pair.dtype.kind in "iuf"
         if not (is_pair and np.isfinite(pair).all() and pair[0] < pair[1]):

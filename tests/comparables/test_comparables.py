@@ -12,14 +12,14 @@ from sklearn.metrics.pairwise import haversine_distances
 from sklearn.model_selection import KFold
 
 from skhouse import BPRegressor, ComparablesRegressor
+from skhouse.comparables._fitting import order_inputs
 from skhouse.comparables._kernel import (
-    Group,
+    SiteBatch,
     covariance,
-    kriging,
+    initial_kernel,
+    kriging_weights,
     leave_one_out_loss,
-    start_kernel,
 )
-from skhouse.comparables._learning import order_inputs
 from skhouse.datasets import make_sales
 from skhouse.model_selection import out_of_fold
 
@@ -44,7 +44,7 @@ def model(market):
     return quick(max_iter=80).fit(*market[:2])
 
 
-def random_group(size=6):
+def random_batch(size=6):
     rng = np.random.default_rng(0)
     parts = (
         0.3 * rng.normal(size=(1, size, 17)),
@@ -54,14 +54,14 @@ def random_group(size=6):
         rng.integers(0, 2, (1, size, 3)).astype(float),
         np.ones((1, size)),
     )
-    kernel = {name: torch.tensor(value) for name, value in start_kernel(3).items()}
-    return kernel, Group(*map(torch.tensor, parts)), rng.normal(size=size)
+    kernel = {name: torch.tensor(value) for name, value in initial_kernel(3).items()}
+    return kernel, SiteBatch(*map(torch.tensor, parts)), rng.normal(size=size)
 
 
 def test_the_loss_is_that_of_leaving_each_sale_out():
-    kernel, group, target = random_group()
-    K = covariance(kernel, group)[0].numpy()
-    residual = target - group.description[0, :, 0].numpy()
+    kernel, batch, target = random_batch()
+    K = covariance(kernel, batch)[0].numpy()
+    residual = target - batch.description[0, :, 0].numpy()
     losses = []
     for i in range(6):
         rest = np.arange(6) != i
@@ -71,15 +71,17 @@ def test_the_loss_is_that_of_leaving_each_sale_out():
             2 + np.exp(1.5), weights @ residual[rest], scale
         )
         losses.append(-law.log_prob(torch.tensor(residual[i])).item())
-    loss = leave_one_out_loss(kernel, group, torch.tensor(target)[None])
+    loss = leave_one_out_loss(kernel, batch, torch.tensor(target)[None])
     assert loss.item() + np.log(np.pi) / 2 == pytest.approx(np.mean(losses), abs=1e-5)
 
 
 def test_weights_solve_the_kriging_equations_of_the_sales_used():
-    kernel, group, _ = random_group(12)
-    K = covariance(kernel, group)[0].numpy()
+    kernel, batch, _ = random_batch(12)
+    K = covariance(kernel, batch)[0].numpy()
     allowed = torch.arange(11)[None] != 3
-    weights, variance = (part[0].numpy() for part in kriging(kernel, group, allowed))
+    weights, variance = (
+        part[0].numpy() for part in kriging_weights(kernel, batch, allowed)
+    )
     used = 1 + np.flatnonzero(weights)
     assert weights[3] == weights.min() == 0
     assert_allclose(K[used][:, used] @ weights[used - 1], K[0, used])
@@ -354,8 +356,8 @@ def test_sines_go_to_the_inputs_that_matter_and_can_bend():
     X[:, 3] = X[:, 3] > 0
     y = 3 * X[:, 3] + 2 * X[:, 20] + X[:, 7] + 4 * X[:, 0]
     helper = BPRegressor(encoder="passthrough", random_state=0).fit(X, y)
-    inputs, n_waved = order_inputs(np.arange(40) > 0, X, helper)
-    assert (*inputs[:2], inputs[-1], n_waved) == (20, 7, 3, 32)
+    inputs, n_periodic = order_inputs(np.arange(40) > 0, X, helper)
+    assert (*inputs[:2], inputs[-1], n_periodic) == (20, 7, 3, 32)
     assert sorted(inputs) == list(range(1, 40))
 
 
@@ -369,5 +371,5 @@ def test_requests_too_large_for_memory_are_refused(sales):
 def test_more_neighbours_make_smaller_blocks(sales, monkeypatch):
     X, y = sales
     model = quick(n_neighbors=100, max_iter=1, n_trees=1).fit(X, y)
-    monkeypatch.setattr("skhouse._core._regressor._PREDICT_CELLS", 4 * 100 * 30)
-    assert [len(homes.values) for homes in model._read_homes(X[:70])] == [30, 30, 10]
+    monkeypatch.setattr("skhouse._core._reader._BLOCK_CELLS", 4 * 100 * 30)
+    assert [len(homes.values) for homes in model._read(X[:70])] == [30, 30, 10]

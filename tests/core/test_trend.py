@@ -5,14 +5,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
+from skhouse._core._smoothing import NormalEquations, smooth_levels
 from skhouse._core._trend import (
     DAYS_PER_MONTH,
-    Evidence,
     Trend,
     fit_trend,
     market_level,
-    quality_slopes,
-    smooth_levels,
+    within_period_slopes,
     without_stray_dates,
 )
 
@@ -87,7 +86,7 @@ def test_smoothing_matches_a_dense_solve_in_each_run():
     growth = np.diff(np.eye(6), axis=0)
     shocks = np.vstack([0.6 * growth[0], growth[1:] - 0.8 * growth[:-1]])
     system = np.diag(mass) + 7 * np.kron(np.eye(2), shocks.T @ shocks)
-    evidence = Evidence(np.vstack([np.zeros((2, 12)), mass]), total, 50.0, 30)
+    evidence = NormalEquations(np.vstack([np.zeros((2, 12)), mass]), total, 50.0, 30)
     levels = smooth_levels(evidence, 6, 0.8, np.array([7.0])).levels
     assert_allclose(levels, np.linalg.solve(system, total))
 
@@ -104,7 +103,7 @@ def test_slopes_are_those_of_ridge_however_wide_the_table(n_features):
     rng = np.random.default_rng(0)
     X, y, weight = rng.normal(size=(10, n_features)), rng.random(10), rng.random(10)
     assert_allclose(
-        quality_slopes(np.zeros(10, dtype=int), X, y, weight),
+        within_period_slopes(np.zeros(10, dtype=int), X, y, weight),
         Ridge(1.01).fit(X, y, weight).coef_,
         atol=1e-12,
     )

@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from skhouse.deep import BGRUCNNRegressor, CNNRegressor, DeepMLPRegressor
-from skhouse.deep._layers import ACTIVATIONS
+from skhouse.deep._member_layers import ACTIVATIONS
 
 SMALL = {"hidden_layer_sizes": 16, "n_members": 1, "max_iter": 3, "random_state": 0}
 PLAIN = {"n_frequencies": 0, "linear_skip": False, "loss": "mse", "alpha": 0}

@@ -23,7 +23,7 @@ from skhouse.deep import (
 )
 from skhouse.deep._bgru_cnn import Tokens
 from skhouse.deep._gru import BidirectionalGRU
-from skhouse.deep._layers import Convolutions, Head
+from skhouse.deep._member_layers import Convolutions, Head
 from skhouse.deep._training import Batches
 
 Y, P = torch.tensor([[0.2, 0.5, 0.8], [0.3, 0.5, 0.6]], dtype=torch.float64)

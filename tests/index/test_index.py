@@ -116,7 +116,7 @@ def test_a_large_table_teaches_the_encoder_with_a_sample(monkeypatch):
     X.loc[0, "date"] = pd.NaT
     expected = HedonicIndex().fit(X, y).index_
     monkeypatch.setattr("skhouse.index._hedonic._ENCODER_SALES", 1500)
-    monkeypatch.setattr("skhouse.index._hedonic._BLOCK_ROWS", 400)
+    monkeypatch.setattr("skhouse._core._reader._BLOCK_CELLS", 400 * 16)
     index = HedonicIndex().fit(X, y).index_
     assert 0 < miss(index, expected).max() < 0.015
     assert_allclose(HedonicIndex().fit(X[::-1], y[::-1]).index_, index)

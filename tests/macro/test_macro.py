@@ -13,12 +13,13 @@ from sklearn.linear_model import LinearRegression
 from sklearn.svm import SVR
 
 import skhouse.macro
-from skhouse._core._regressor import Homes, Sales
+from skhouse._core._preparation import Sales
+from skhouse._core._reader import Homes
 from skhouse._dense._network import Examples, Network, with_ones
 from skhouse._dense._rprop import Rprop, errors_and_gradients
 from skhouse.datasets import make_macro
 from skhouse.macro import MacroDNNRegressor, MacroSVRRegressor
-from skhouse.macro._regressor import at_most
+from skhouse.macro._regressor import sample_sales
 
 
 @pytest.fixture
@@ -165,8 +166,8 @@ def test_a_long_table_is_sampled_and_its_rule_recovered(model, monkeypatch):
 def test_a_sample_keeps_heavy_rows_and_their_share():
     weight = np.r_[10_000.0, np.ones(10_000)]
     rows = np.arange(len(weight), dtype=float)
-    sales = Sales(Homes(rows[:, None], rows[:, None], None), rows, weight)
-    sample = at_most(sales, 1000, np.random.default_rng(0))
+    sales = Sales(Homes(rows[:, None], rows[:, None], None), rows, weight, *[None] * 3)
+    sample = sample_sales(sales, 1000, np.random.default_rng(0))
     assert (len(sample.target), sample.target[0]) == (1000, 0)
     assert sample.weight[0] / sample.weight.sum() == pytest.approx(0.5, abs=0.03)
 

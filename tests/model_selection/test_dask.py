@@ -1,6 +1,7 @@
 """Searches, comparisons and backtests give the local results on a Dask cluster."""
 
 import os
+from unittest import mock
 
 import joblib
 import pytest
@@ -24,6 +25,7 @@ from skhouse.model_selection import (
 @pytest.fixture
 def client(tmp_path):
     with (
+        mock.patch.dict(os.environ),  # Dask leaves its workers' thread limits there.
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,

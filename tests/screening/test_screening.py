@@ -16,7 +16,7 @@ from skhouse import BPRegressor, ComparablesRegressor
 from skhouse.datasets import make_sales
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening import SaleScreener, ScreenedRegressor
-from skhouse.screening._far_prices import typical_prices
+from skhouse.screening._typical_prices import typical_prices
 
 
 def far_from_like_homes(features, target, weight):

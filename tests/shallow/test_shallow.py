@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPRegressor
 
 from skhouse import shallow
 from skhouse._dense._curvature import Curvature
-from skhouse._dense._decay import Decay
+from skhouse._dense._decay import WeightDecay
 from skhouse._dense._network import ACTIVATIONS, Examples, Network, with_ones
 from skhouse._dense._population import population_errors, solve_outputs
 from skhouse._dense._solvers import adam, gradient_descent, levenberg_marquardt
@@ -55,7 +55,7 @@ def test_derivatives_match_central_differences(sizes, activation):
     network, weights, examples = problem(sizes, activation, dtype=np.float64)
     network.block_rows = 7
     expected = jacobian_by_differences(network, weights, examples)
-    axes = Decay(network, examples, alpha=1).axes
+    axes = WeightDecay(network, examples, alpha=1).axes
     curvature = Curvature(network, weights, examples, examples.size, axes)
     assert_allclose(
         [curvature.times(unit) for unit in np.eye(len(weights))],

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skhouse import BPRegressor
 from skhouse._tables._prices import check_prices
-from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing import TableEncoder, encoder_values
 
 NBSP, MINUS = "\u00a0", "\u2212"
 
@@ -19,7 +19,7 @@ def read(cells, name="a", **arguments):
     """Return a column's kind, and its values before any gap is filled."""
     X = pd.DataFrame({name: cells})
     encoder = TableEncoder(**arguments).fit(X)
-    return encoder.column_kinds_[name], encoder._read(X)[:, 0]
+    return encoder.column_kinds_[name], encoder_values(encoder, X)[:, 0]
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,26 @@
-"""Find prices that lie far from those of like homes."""
+"""What homes like each sale fetch, by a quick model that bad prices cannot sway.
+
+A linear regression with Cauchy weights comes first, then boosted trees on what it
+leaves. Both are cross-fitted. A third model learns where the residuals are wider.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from skhouse._core import MAD_TO_STD
 from skhouse._utils import threads_for
 
 MIN_SALES = 20  # Fewer cannot tell an odd price from an odd home.
 _SAMPLE_ROWS = 16_000
-_PULL = 2.5  # Past this many deviations, a price's pull on a fit stops growing.
-_WIDEST = 4.0  # The most, in deviations, that one miss says about its kind of home.
+_CAUCHY_SCALE = 2.5  # Past this many deviations, a price's influence falls.
+_MAX_RESIDUAL = 4.0  # In deviations. A larger one says no more of its kind of home.
 # A share of the target's own, lest a near-perfect fit make every small miss look far.
-_LEAST_DEVIATION = 0.05
+_MIN_DEVIATION = 0.05
+# The grandest homes lie past all that the model has seen, and it undervalues them: by
+# about this share of their distance past that many deviations of the price.
+_TOP_END_SLOPE, _TOP_END = 0.3, 1.5
 
 
 class TypicalPrices(NamedTuple):
@@ -47,25 +55,24 @@ def typical_prices(
     typical = np.empty(n)
     n_folds = 2 if n > _SAMPLE_ROWS / 4 else 3
     for fold in range(n_folds):
-        judged = np.sort(order[fold::n_folds])
+        valued = np.sort(order[fold::n_folds])
         known = np.delete(sample, np.s_[fold::n_folds])
-        typical[judged] = _value(
-            features[known], y[known], weight[known], features[judged]
+        typical[valued] = _robust_predict(
+            features[known], y[known], weight[known], features[valued]
         )
     residual = (y - typical)[sample]
     deviation = _deviation(residual)
 
     # Ruins, mansions and remote homes are harder to value than terraces.
-    miss = np.minimum(np.abs(residual) / deviation, _WIDEST)
-    trees = _grow(features[sample], miss, max_iter=10, max_leaf_nodes=8)
+    miss = np.minimum(np.abs(residual) / deviation, _MAX_RESIDUAL)
+    trees = _fit_trees(features[sample], miss, max_iter=10, max_leaf_nodes=8)
     widening = np.maximum(trees.predict(features) / (miss.mean() or 1), 1)
-    # The grandest homes lie past all that the model has seen, and it undervalues them.
-    grandeur = 0.3 * np.maximum(typical - 1.5, 0) * (y > typical)
-    deviation = np.hypot(deviation * widening, grandeur)
+    top_end_error = _TOP_END_SLOPE * np.maximum(typical - _TOP_END, 0) * (y > typical)
+    deviation = np.hypot(deviation * widening, top_end_error)
     return TypicalPrices(centre + unit * typical, unit * deviation)
 
 
-def _value(
+def _robust_predict(
     X: np.ndarray, y: np.ndarray, weight: np.ndarray, homes: np.ndarray
 ) -> np.ndarray:
     """Value `homes` by a model that a minority of bad prices in `y` cannot sway.
@@ -77,24 +84,26 @@ def _value(
     design = np.column_stack([X, np.ones(len(X))])
     residual = y
     for _ in range(5):
-        trust = 1 / (1 + (residual / (_PULL * _deviation(residual))) ** 2)
-        weighted = design.T * (weight * trust)
+        robust_weight = 1 / (
+            1 + (residual / (_CAUCHY_SCALE * _deviation(residual))) ** 2
+        )
+        weighted = design.T * (weight * robust_weight)
         ridge = weighted @ design + np.eye(design.shape[1])
         slopes = np.linalg.solve(ridge, weighted @ y)
         residual = y - design @ slopes
     unequal = weight if np.ptp(weight) else None  # Weights are slow to bin with.
     # Absolute error sees only signs, and would overlook a small, very cheap segment.
-    bound = 2 * _WIDEST * _deviation(residual)
-    coarse = _grow(X, residual.clip(-bound, bound), max_iter=6, max_leaf_nodes=6)
+    bound = 2 * _MAX_RESIDUAL * _deviation(residual)
+    coarse = _fit_trees(X, residual.clip(-bound, bound), max_iter=6, max_leaf_nodes=6)
     residual = residual - coarse.predict(X)
-    fine = _grow(
+    fine = _fit_trees(
         X, residual, unequal, loss="absolute_error", max_iter=14, max_leaf_nodes=16
     )
     plane = homes @ slopes[:-1] + slopes[-1]
     return plane + coarse.predict(homes) + fine.predict(homes)
 
 
-def _grow(
+def _fit_trees(
     X: np.ndarray, y: np.ndarray, weight: np.ndarray | None = None, **settings: Any
 ) -> HistGradientBoostingRegressor:
     trees = HistGradientBoostingRegressor(
@@ -104,6 +113,6 @@ def _grow(
         return trees.fit(X, y, weight)
 
 
-def _deviation(residual: np.ndarray, least: float = _LEAST_DEVIATION) -> float:
+def _deviation(residual: np.ndarray, least: float = _MIN_DEVIATION) -> float:
     """Return the standard deviation of normal residuals with this median size."""
-    return max(1.4826 * float(np.median(np.abs(residual))), least)
+    return max(MAD_TO_STD * float(np.median(np.abs(residual))), least)

@@ -1,0 +1,204 @@
+"""Bring the state of an estimator that an earlier release saved to today's format.
+
+No other module knows of old formats. Each step maps plain data to plain data, and tells
+estimators apart by what they saved, so that it goes on working as the classes change.
+An estimator inside another has been upgraded by the time the outer one is.
+"""
+
+import importlib
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skhouse._utils._compat import boosted_tree_arrays, svr_arrays
+
+FORMAT = 2
+RECORD_KEY = "__record__"  # In a dict that stands for a record, the record's name.
+
+State = dict[str, Any]
+
+# Classes that pickles name by a module that is gone: old module, old name, new place.
+_MOVED = {
+    "skhouse.deep._layers": {
+        "Convolutions": "skhouse.deep._member_layers.Convolutions",
+        "Dense": "skhouse.deep._member_layers.Dense",
+        "Head": "skhouse.deep._member_layers.Head",
+        "Waves": "skhouse.deep._member_layers.PeriodicEmbedding",
+    },
+}
+
+
+def upgrade(state: State, saved_format: int) -> State:
+    """Return `state`, which this may change, in the format `FORMAT`."""
+    for steps in _STEPS[saved_format - 1 :]:
+        for telltale, step in steps.items():
+            if telltale in state:
+                step(state)
+    return state
+
+
+def _stand_in(module_name: str, moved: dict[str, str]) -> types.ModuleType:
+    """Return a module that imports each moved class when a pickle asks for it."""
+
+    def find(name: str) -> Any:
+        if name not in moved:
+            raise AttributeError(f"module {module_name!r} has no attribute {name!r}")
+        new_module, _, new_name = moved[name].rpartition(".")
+        return getattr(importlib.import_module(new_module), new_name)
+
+    module = types.ModuleType(module_name)
+    vars(module)["__getattr__"] = find
+    return module
+
+
+sys.modules.update({name: _stand_in(name, moved) for name, moved in _MOVED.items()})
+
+
+def _record(name: str, **fields: Any) -> State:
+    return {RECORD_KEY: name, **fields}
+
+
+def _renamed(fields: State, **new_names: str) -> State:
+    return {new_names.get(name, name): value for name, value in fields.items()}
+
+
+# From format 1 to 2
+
+
+def _encoder_1(state: State) -> None:
+    schema = [dict(column) for column in state.pop("_readings_")]
+    state["_schema_"] = schema
+    state["_word_models_"] = {
+        j: column.pop("words") for j, column in enumerate(schema) if "words" in column
+    }
+    for column in schema:
+        if "number_format" in column:
+            column["number_format"] = _renamed(
+                column["number_format"], leaning="fallback_decimal"
+            )
+    state["_features_"] = [_renamed(f, rule="kind") for f in state["_features_"]]
+    for feature in state["_features_"]:
+        if feature["kind"] == "number":
+            by_suffix = {"": "value", "_number": "leading_number"}
+            feature["kind"] = by_suffix.get(feature["suffix"], "topic")
+
+
+def _dated_1(state: State) -> None:
+    state["_date_schema_"] = state.pop("_reading_")
+
+
+def _comparables_1(state: State) -> None:
+    model, book = state.pop("_model_"), state.pop("_book_")
+    roles = dict(model["columns"])
+    roles["projection"] = roles.pop("map")
+    if roles["projection"] is not None:
+        roles["projection"] = _record("Projection", **roles["projection"])
+    # Release 0.1.0 gave the network its inputs in the table's order.
+    of_places = np.isin(roles["feature_columns"], [-1, *roles["areas"]])
+    inputs = model.get("inputs", np.flatnonzero(~(roles["is_effect"] & of_places)))
+    n_members = len(model["helpers"])
+    base_models = [
+        _record("BaseModel", model=fitted, weight=share / n_members, member=member)
+        for member, (trees, network) in enumerate(model["helpers"])
+        for fitted, share in [
+            (_record("BoostedTrees", **boosted_tree_arrays(trees)), 0.33),
+            (network, 0.25),
+        ]
+    ]
+    ensemble = _record(
+        "Ensemble",
+        roles=_record("ColumnRoles", **roles),
+        inputs=inputs,
+        network=model["network"],
+        kernel=model["kernel"],
+        base_models=base_models,
+    )
+    book = _renamed(book, surprise="trend_residual", certainty="precision")
+    book["sites"] = _record("Sites", **_renamed(book["sites"], blur="location_radius"))
+    profile = _renamed(state.pop("_norms_"), traits="home_features")
+    calibration = _renamed(
+        state.pop("_calibration_"), typical_miss="rmse", far="max_remoteness"
+    )
+    state["_appraiser_"] = _record(
+        "Appraiser",
+        ensemble=ensemble,
+        store=_record("SalesStore", **book),
+        search_axes=state.pop("_axes_"),
+        profile=_record("TrainingProfile", **profile),
+        calibration=_record("Calibration", **calibration),
+        target_scale=_target_scale_1(state),
+        training_trend=state["_training_trend_"],
+    )
+    state["_trend_"] = state.pop("_training_trend_")
+
+
+def _deep_1(state: State) -> None:
+    # The features that it left out had, and keep, a gain of 0 in the scaling.
+    state["_is_used_"] = np.full(state["_arguments_"]["n_features"], True)
+
+
+def _macro_1(state: State) -> None:
+    state["is_driver_"] = state.pop("_is_driver_")
+
+
+def _svr_1(state: State) -> None:
+    state["_svr_arrays_"] = svr_arrays(state.pop("svr_"))
+
+
+def _regressor_1(state: State) -> None:
+    numbered = [f"x{j}" for j in range(state["n_features_in_"])]
+    names = list(state.get("feature_names_in_", numbered))
+    date, trend = state.pop("date_"), state["_trend_"]
+    state["_target_scale_"] = _target_scale_1(state)
+    state["_reader_"] = _record(
+        "HomeReader",
+        column_names=names,
+        encoder=state.pop("encoder_"),
+        allows_gaps=state["encoder"] != "passthrough",
+        date_column=None if date is None else names.index(date),
+        period=None if trend is None else (trend["first_day"], trend["last_day"]),
+        scaling=state.pop("_scaling_"),
+    )
+    for name in "_trend_", "_target_mean_", "_target_spread_", "_target_range_":
+        del state[name]
+    del state["log_target_"]
+
+
+def _target_scale_1(state: State) -> State:
+    return _record(
+        "TargetScale",
+        in_logs=state["log_target_"],
+        trend=state["_trend_"],
+        mean=state["_target_mean_"],
+        std=state["_target_spread_"],
+        bounds=state["_target_range_"],
+        clips=state["_scaling_"] is not None,
+    )
+
+
+def _forecaster_1(state: State) -> None:
+    def regression(fields: State) -> State:
+        return _renamed(fields, foresees="sees_current_move", spread="std")
+
+    del state["_per_year_"]
+    state["_models_"] = regression(state["_models_"][0]), state["_models_"][1]
+    if state["_response_"] is not None:
+        state["_response_"] = regression(state["_response_"])
+
+
+# Per format, in order: each step, under an attribute that only its estimators saved.
+_STEPS: list[dict[str, Callable[[State], None]]] = [
+    {
+        "_readings_": _encoder_1,
+        "_reading_": _dated_1,
+        "_book_": _comparables_1,
+        "_arguments_": _deep_1,
+        "_is_driver_": _macro_1,
+        "svr_": _svr_1,
+        "_target_mean_": _regressor_1,
+        "_response_": _forecaster_1,
+    },
+]

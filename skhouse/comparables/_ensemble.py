@@ -1,0 +1,84 @@
+"""What training has learned, and its estimate of a home before any comparable."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from skhouse._core import Homes
+from skhouse._tables import DAYS_PER_YEAR
+from skhouse._utils import record
+from skhouse.comparables._base_models import BaseModel
+from skhouse.comparables._column_roles import ColumnRoles
+from skhouse.comparables._neighbours import Sites
+from skhouse.comparables._network import BASE, as_float64, describe
+
+
+class BaseEstimate(NamedTuple):
+    """Values are on the scale of `Sales.target`."""
+
+    sites: Sites
+    value: np.ndarray  # The network's and the base models', averaged.
+    fallback: np.ndarray  # The base models' alone, for a home with no sale nearby.
+
+    def take(self, rows: np.ndarray) -> "BaseEstimate":
+        return BaseEstimate(
+            self.sites.take(rows), self.value[rows], self.fallback[rows]
+        )
+
+
+@record
+class Ensemble:
+    """Each member has a network and base models of its own; the kernel is shared."""
+
+    roles: ColumnRoles
+    inputs: np.ndarray  # The features that the network sees, in its order.
+    network: dict[str, np.ndarray]  # The members are on each array's first axis.
+    kernel: dict[str, np.ndarray]
+    base_models: list[BaseModel]  # The network has the weight that these leave.
+
+    @property
+    def n_members(self) -> int:
+        return len(self.network["gate"])
+
+    def estimate_base(self, homes: Homes, last_day: float) -> BaseEstimate:
+        inputs = torch.tensor(homes.features[:, self.inputs])
+        description = describe(as_float64(self.network), inputs)
+        weights = np.array([base.weight for base in self.base_models])
+        outputs = [base.model.predict(homes.features) for base in self.base_models]
+        weighted_sum, share = weights @ np.array(outputs), weights.sum()
+        return BaseEstimate(
+            sites=make_sites(self.roles, homes, last_day, description),
+            value=(1 - share) * description[:, BASE] + weighted_sum,
+            fallback=weighted_sum / share,
+        )
+
+    def member(self, number: int) -> "Ensemble":
+        """Return one member as an ensemble of its own."""
+        network = {
+            name: part[number : number + 1] for name, part in self.network.items()
+        }
+        base_models = [
+            BaseModel(base.model, base.weight * self.n_members, 0)
+            for base in self.base_models
+            if base.member == number
+        ]
+        return replace(self, network=network, base_models=base_models)
+
+
+def make_sites(
+    roles: ColumnRoles, homes: Homes, last_day: float, description: np.ndarray
+) -> Sites:
+    """Return the homes as the kernel sees them; an undated one is of `last_day`."""
+    n = len(homes.values)
+    point, radius = roles.locate(homes.values)
+    days = np.full(n, np.nan) if homes.days is None else homes.days
+    return Sites(
+        description=description,
+        point=point,
+        location_radius=radius,
+        year=np.nan_to_num(days, nan=last_day) / DAYS_PER_YEAR,
+        matched=roles.matched_values(homes.values),
+        weight=np.ones(n),
+    )
