@@ -1,4 +1,16 @@
-"""The ask/tell protocol that every search shares."""
+"""The ask-and-tell interface that every population search shares.
+
+`ask` returns a generation of candidates and `tell` takes their losses. A search moves
+points u in the unit cube, and the caller sees ``low + u * (high - low)``.
+
+The formulas in this folder are written for the unit cube, and apply per coordinate:
+
+    x      a candidate's position
+    P      its personal best position
+    g      the best position of the whole search (the global best)
+    t/T    generations finished over `n_generations`, at most (T - 1) / T
+    U, Z   a fresh uniform draw on [0, 1), and a fresh standard normal draw
+"""
 
 from abc import ABC, abstractmethod
 from numbers import Integral
@@ -145,7 +157,7 @@ class Search(ABC):
 
     @property
     def _progress(self) -> float:
-        """The papers' t/T. It stays below 1 so that a longer run keeps moving."""
+        """The share of the run done, t/T; below 1, so that no step size reaches 0."""
         return min(self._generation, self.n_generations - 1) / self.n_generations
 
     def _to_bounds(self, points: np.ndarray) -> np.ndarray:

@@ -1,4 +1,22 @@
-"""Binary genetic algorithm with adaptive mutation."""
+"""Binary-coded genetic algorithm with adaptive mutation.
+
+A gene is an integer a of `n_bits` bits, which decodes to ``a / (2**n_bits - 1)``. An
+individual is one gene per dimension, L bits in all, and has fitness ``F = 1 / loss``.
+Each generation applies:
+
+1. Roulette-wheel selection: parents are drawn with probability ``F / sum(F)``.
+2. One-point crossover of consecutive pairs, with probability `crossover_rate`.
+3. Bit-flip mutation, with a probability per bit that depends on the parent's F:
+
+       rate = mutation_rate * mutation_decay**(t/T)
+       p = min(max(rate * (Fmax - F) / (Fmax - Fmin), 1 / L), 0.5)
+
+4. Elitism: the best individual so far replaces the first child.
+
+The algorithm follows Sun (2019), doi:10.5334/dsj-2019-036, and the fitness ratio
+follows Srinivas and Patnaik (1994), doi:10.1109/21.286385. The exact form of the four
+steps is this package's choice.
+"""
 
 from numbers import Integral, Real
 
@@ -14,26 +32,28 @@ from skhouse.optimize._base import (
     document_search,
 )
 
-HUGE = 1e300  # Stands in for infinity, with room left for sums.
+MAX_LOSS = 1e300  # Infinite losses are clipped to this, so that sums stay finite.
+FITNESS_EPSILON = 1e-12  # Added to the loss, so that a loss of 0 has a finite fitness.
+MAX_FLIP_PROBABILITY = 0.5  # At one half, a child's bits are already fully random.
 
 
 def fitness_of(losses: np.ndarray) -> np.ndarray:
-    """Return the paper's 1/E, extended to negative and infinite losses."""
-    errors = losses.clip(-HUGE, HUGE)
+    """Return the fitness 1 / loss, extended to negative and infinite losses."""
+    errors = losses.clip(-MAX_LOSS, MAX_LOSS)
     if errors.min() < 0:
-        scored = errors < HUGE
+        is_finite = errors < MAX_LOSS
         errors -= errors.min()
-        # Leaves the best twice as fit as the median, whatever the offset and unit.
-        errors += np.median(errors[scored])
-    return 1 / (errors + 1e-12)
+        # Makes the best twice as fit as the median, for any offset and unit of loss.
+        errors += np.median(errors[is_finite])
+    return 1 / (errors + FITNESS_EPSILON)
 
 
 def flip_probability(fitness: np.ndarray, rate: float, length: int) -> np.ndarray:
-    """Return each individual's chance per bit: `rate` for the least fit."""
+    """Return each individual's flip probability per bit: `rate` for the least fit."""
     gap = fitness.max() - fitness
     ratio = gap / gap.max() if gap.any() else np.ones_like(gap)
-    # The floor keeps the fittest moving; at one half a child is already pure noise.
-    return np.minimum(np.maximum(rate * ratio, 1 / length), 0.5)
+    # Without the floor of one expected flip, the fittest would never mutate.
+    return np.minimum(np.maximum(rate * ratio, 1 / length), MAX_FLIP_PROBABILITY)
 
 
 @document_search
@@ -99,7 +119,7 @@ class GeneticAlgorithm(Search):
 
     def _start(self) -> np.ndarray:
         n_bits = self.population_size * self.n_dims * self.n_bits
-        if n_bits * min(self.mutation_rate, 0.5) > MAX_VALUES:
+        if n_bits * min(self.mutation_rate, MAX_FLIP_PROBABILITY) > MAX_VALUES:
             raise ValueError(
                 f"mutation_rate={self.mutation_rate} on {n_bits:,} bits exceeds the "
                 f"limit of {MAX_VALUES:,} flips. Lower it, n_bits or population_size."
@@ -116,9 +136,9 @@ class GeneticAlgorithm(Search):
         self._fitness = fitness_of(losses)
 
     def _propose(self) -> np.ndarray:
-        wheel = self._fitness.cumsum()
-        spins = self._rng.random(self.population_size) * wheel[-1]
-        parents = wheel[:-1].searchsorted(spins, side="right")
+        cumulative_fitness = self._fitness.cumsum()
+        draws = self._rng.random(self.population_size) * cumulative_fitness[-1]
+        parents = cumulative_fitness[:-1].searchsorted(draws, side="right")
         self._genes = self._genes[parents]
         self._cross()
         self._mutate(parents)
@@ -126,29 +146,30 @@ class GeneticAlgorithm(Search):
         return self._genes / self._all_ones
 
     def _cross(self) -> None:
-        """Swap all bits from a random one onwards within consecutive pairs."""
+        """Apply one-point crossover: consecutive pairs swap all bits after a cut."""
         crosses = self._rng.random(self.population_size // 2) < self.crossover_rate
         first = 2 * np.flatnonzero(crosses)
         cuts = self._rng.integers(self.n_dims * self.n_bits, size=len(first))
         gene, n_kept = np.divmod(cuts, self.n_bits)
-        swap = self._genes[first] ^ self._genes[first + 1]
-        swap *= np.arange(self.n_dims) >= gene[:, None]
-        tail = (self._all_ones >> n_kept).astype(swap.dtype)
-        swap[np.arange(len(first)), gene] &= tail
-        self._genes[first] ^= swap
-        self._genes[first + 1] ^= swap
+        swap_mask = self._genes[first] ^ self._genes[first + 1]
+        swap_mask *= np.arange(self.n_dims) >= gene[:, None]
+        tail_mask = (self._all_ones >> n_kept).astype(swap_mask.dtype)
+        swap_mask[np.arange(len(first)), gene] &= tail_mask
+        self._genes[first] ^= swap_mask
+        self._genes[first + 1] ^= swap_mask
 
     def _mutate(self, parents: np.ndarray) -> None:
         """Flip each bit independently, drawing only the positions that flip."""
         length = self.n_dims * self.n_bits
         rate = self.mutation_rate * self.mutation_decay**self._progress
-        chance = flip_probability(self._fitness, rate, length)[parents]
-        # Scatter Poisson(-ln(1 - p)) hits per bit: it is hit at all with chance p.
-        n_hits = self._rng.poisson(-length * np.log1p(-chance))
+        probability = flip_probability(self._fitness, rate, length)[parents]
+        # Each bit is drawn Poisson(-ln(1 - p)) times, so at least once with
+        # probability p. A bit that is drawn several times still flips once.
+        n_hits = self._rng.poisson(-length * np.log1p(-probability))
         hits = self._rng.integers(length, size=n_hits.sum())
         gene = hits // self.n_bits
-        place = hits - gene * self.n_bits  # From the left, as in crossover.
-        bit = (2 ** (self.n_bits - 1) >> place).astype(self._genes.dtype)
+        offset = hits - gene * self.n_bits  # From the left, as in crossover.
+        bit = (2 ** (self.n_bits - 1) >> offset).astype(self._genes.dtype)
         gene += np.arange(0, self._genes.size, self.n_dims).repeat(n_hits)
         flips = np.zeros_like(self._genes)
         np.bitwise_or.at(flips.reshape(-1), gene, bit)

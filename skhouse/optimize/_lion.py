@@ -1,4 +1,20 @@
-"""Lion swarm."""
+"""Lion swarm optimisation (LSO).
+
+The lions are ranked by personal best. The first is the king, the other adults are
+lionesses and the rest are cubs. With s = NOISE_SCALE, they move by
+
+    king      x <- g + |M - g| Z
+    lioness   x <- (P + M) / 2 + s exp(-30 (t/T)**10) Z
+    cub       x <- (P + M) / 2 + s (1 - t/T) Z
+
+The partner M is the best lioness's P for the king, and another lioness's P for a
+lioness. For a cub it is a random lioness's P, g or the opposite point 1 - g, with equal
+probability. `_base.py` defines the other symbols.
+
+The method is from Liu, Yang and Zhou (2018), "A Swarm Intelligence Algorithm: Lion
+Swarm Optimization", as used by Hu (2025). docs/optimize.md lists where this package
+departs from the printed formulas.
+"""
 
 import math
 from numbers import Integral, Real
@@ -11,7 +27,10 @@ from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed, document_search
 from skhouse.optimize._swarm import Swarm
 
 MIN_ADULTS = 3  # A king, and two lionesses so that each has a partner.
-STEP = 0.1  # As a share of each dimension's range.
+NOISE_SCALE = 0.1  # The noise's first standard deviation, as a share of each range.
+# The paper's numbers in the decay of a lioness's noise, exp(-rate * (t/T)**power).
+LIONESS_DECAY_RATE = 30
+LIONESS_DECAY_POWER = 10
 
 LION_CONSTRAINTS: dict[str, list] = {
     **SEARCH_CONSTRAINTS,
@@ -65,28 +84,32 @@ class LionSwarm(Swarm):
         return self._own_loss.argsort(kind="stable")
 
     def _move(self) -> np.ndarray:
-        return self._hunt(self._rank())
+        return self._move_lions(self._rank())
 
-    def _hunt(self, lions: np.ndarray) -> np.ndarray:
-        """Move `lions`, the adults by rank and then any cubs; leave others unset."""
+    def _move_lions(self, lions: np.ndarray) -> np.ndarray:
+        """Return the next population, with only the rows in `lions` filled in.
+
+        `lions` lists all the adults, best first, and then any of the cubs.
+        """
         lionesses = lions[1 : self._n_adults]
         n_lionesses, n_cubs = len(lionesses), len(lions) - self._n_adults
         # A shift of 1 to n - 1 places never pairs a lioness with herself.
         shift = self._rng.integers(1, n_lionesses, size=n_lionesses)
-        mates = (np.arange(n_lionesses) + shift) % n_lionesses
+        lioness_partners = (np.arange(n_lionesses) + shift) % n_lionesses
         # A cub's guide is a lioness (0), the king (1) or his opposite point (2).
-        guide, mothers = np.divmod(
+        guide, cub_partners = np.divmod(
             self._rng.integers(3 * n_lionesses, size=n_cubs), n_lionesses
         )
-        mothers = np.where(guide == 0, mothers, n_lionesses + guide - 1)
+        cub_partners = np.where(guide == 0, cub_partners, n_lionesses + guide - 1)
         partners = np.vstack([self._own_best[lionesses], self._best, 1 - self._best])
 
         noise = self._rng.standard_normal((len(lions), self.n_dims), dtype=np.float32)
-        noise[1 : self._n_adults] *= STEP * math.exp(-30 * self._progress**10)
-        noise[self._n_adults :] *= STEP * (1 - self._progress)
+        decay = math.exp(-LIONESS_DECAY_RATE * self._progress**LIONESS_DECAY_POWER)
+        noise[1 : self._n_adults] *= NOISE_SCALE * decay
+        noise[self._n_adults :] *= NOISE_SCALE * (1 - self._progress)
 
         moved = self._own_best[lions[1:]]
-        moved += partners[np.concatenate([mates, mothers])]
+        moved += partners[np.concatenate([lioness_partners, cub_partners])]
         moved *= 0.5
         moved += noise[1:]
         points = np.empty_like(self._own_best)

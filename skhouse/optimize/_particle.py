@@ -1,4 +1,15 @@
-"""Particle swarm."""
+"""Particle swarm optimisation (PSO), global-best, with linearly decreasing inertia.
+
+    v <- clip(w v + c U (P - x) + c U (g - x), -MAX_SPEED, MAX_SPEED)
+    x <- x + v
+
+The inertia weight w moves linearly in t/T between the two values of `inertia`, and c
+is `acceleration`. `_base.py` defines the other symbols.
+
+This is the variant in Hu (2025), "Singapore House Price Forecasting Using Machine
+Learning". The default c, the zero starting velocity and the speed limit are this
+package's choices.
+"""
 
 from numbers import Real
 
@@ -9,7 +20,7 @@ from skhouse._utils import POSITIVE, validate_params
 from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed, document_search
 from skhouse.optimize._swarm import Swarm
 
-MAX_SPEED = 0.2  # As a share of each dimension's range.
+MAX_SPEED = 0.2  # The velocity limit, as a share of each dimension's range.
 
 
 @document_search
@@ -70,10 +81,10 @@ class ParticleSwarm(Swarm):
         start, end = self.inertia
         self._velocity *= start + (end - start) * self._progress
         for target in (self._own_best, self._best):
-            strength = self._rng.random(self._points.shape, dtype=np.float32)
-            strength *= self.acceleration
-            pull = target - self._points
-            pull *= strength
-            self._velocity += pull
+            coefficient = self._rng.random(self._points.shape, dtype=np.float32)
+            coefficient *= self.acceleration
+            velocity_change = target - self._points
+            velocity_change *= coefficient
+            self._velocity += velocity_change
         self._velocity.clip(-MAX_SPEED, MAX_SPEED, out=self._velocity)
         return self._points + self._velocity

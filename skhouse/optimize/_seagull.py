@@ -1,4 +1,14 @@
-"""Seagull search, and its spiral move, which the spiral lion swarm borrows."""
+"""Seagull optimisation algorithm (SOA), whose move the spiral lion swarm also uses.
+
+    x <- g + |A (P - R) + B (g - P)| exp(-k) cos(2 pi k)
+
+A = 2 (1 - t/T) is the avoidance and B = 2 A**2 U the attraction, with one U per
+candidate. R is the personal best of a random candidate, and k is uniform on [0, 1).
+`_base.py` defines the other symbols.
+
+A and B are from Dhiman and Kumar (2019), Knowledge-Based Systems 165, 169-196. The
+term P - R and the inward spiral are this package's replacements for the published ones.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,6 +16,8 @@ from numpy.typing import ArrayLike
 from skhouse._utils import validate_params
 from skhouse.optimize._base import SEARCH_CONSTRAINTS, Seed, document_search
 from skhouse.optimize._swarm import Swarm
+
+INITIAL_AVOIDANCE = 2  # The published value of A at the start; it falls towards 0.
 
 
 def spiral_move(
@@ -16,15 +28,15 @@ def spiral_move(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Return a point on an inward spiral around `leader` for each row in `movers`."""
-    avoidance = 2 * (1 - progress)
+    avoidance = INITIAL_AVOIDANCE * (1 - progress)
     attraction = 2 * avoidance**2 * rng.random((len(movers), 1))
-    home = own_best[movers]
-    # Differences only: the published rule scales the position, favouring the origin.
-    points = home - own_best[rng.integers(len(own_best), size=len(movers))]
+    current = own_best[movers]
+    # Scale a difference: scaling the position, as published, favours the origin.
+    points = current - own_best[rng.integers(len(own_best), size=len(movers))]
     points *= avoidance
-    home -= leader
-    home *= attraction
-    points -= home
+    current -= leader
+    current *= attraction  # Now B (P - g), computed in place.
+    points -= current
     np.abs(points, out=points)
 
     # Single precision makes exp and cos several times faster.

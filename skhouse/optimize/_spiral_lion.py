@@ -1,4 +1,20 @@
-"""Spiral lion swarm."""
+"""Spiral lion swarm optimisation (SLSO): a lion swarm with spiral moves and restarts.
+
+Two rules are added to those of `_lion.py`:
+
+1. With probability SPIRAL_PROBABILITY, a cub makes the move of `_seagull.py` instead.
+2. Every SUPERVISION_INTERVAL generations, the best loss is compared with its value at
+   the previous check, or else after the first generation. If
+
+       previous - best < supervision_threshold * |previous|
+
+   the worst fifth restart as copies of the best position. In each copy one random
+   coordinate is redrawn uniformly, and each other one with probability 1 / n_dims.
+
+Hu (2025) gives the name and the threshold, and the abstract of Ding and Jiang (2021),
+doi:10.6040/j.issn.1672-3961.0.2020.482, the outline. The rules and their constants are
+this package's reconstruction.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +24,9 @@ from skhouse.optimize._base import Seed, document_search
 from skhouse.optimize._lion import LION_CONSTRAINTS, LionSwarm
 from skhouse.optimize._seagull import spiral_move
 
-SPIRAL_SHARE = 0.5
-SUPERVISION_INTERVAL = 10
+SPIRAL_PROBABILITY = 0.5  # That a cub makes the spiral move, in each generation.
+SUPERVISION_INTERVAL = 10  # Generations between checks for stagnation.
+RESTART_ONE_IN = 5  # On stagnation the worst fifth of the lions, rounded down, restart.
 
 
 @document_search
@@ -71,8 +88,8 @@ class SpiralLionSwarm(LionSwarm):
     def _move(self) -> np.ndarray:
         ranked = self._rank()
         adults, cubs = ranked[: self._n_adults], ranked[self._n_adults :]
-        spirals = self._rng.random(len(cubs)) < SPIRAL_SHARE
-        points = self._hunt(np.concatenate([adults, cubs[~spirals]]))
+        spirals = self._rng.random(len(cubs)) < SPIRAL_PROBABILITY
+        points = self._move_lions(np.concatenate([adults, cubs[~spirals]]))
         points[cubs[spirals]] = spiral_move(
             self._own_best, cubs[spirals], self._best, self._progress, self._rng
         )
@@ -81,16 +98,16 @@ class SpiralLionSwarm(LionSwarm):
         elif self._generation % SUPERVISION_INTERVAL == 0:
             gain = self._checked_loss - self._best_loss
             if gain < self.supervision_threshold * abs(self._checked_loss):
-                worst = ranked[len(ranked) - len(ranked) // 5 :]
+                worst = ranked[len(ranked) - len(ranked) // RESTART_ONE_IN :]
                 points[worst] = self._restart(worst)
             self._checked_loss = self._best_loss
         return points
 
     def _restart(self, lions: np.ndarray) -> np.ndarray:
-        """Make `lions` forget their bests, and return their new positions."""
+        """Reset the personal bests of `lions`, and return their new positions."""
         redrawn = self._rng.random((len(lions), self.n_dims)) < 1 / self.n_dims
-        certain = self._rng.integers(self.n_dims, size=len(lions))
-        redrawn[np.arange(len(lions)), certain] = True
+        always_redrawn = self._rng.integers(self.n_dims, size=len(lions))
+        redrawn[np.arange(len(lions)), always_redrawn] = True
         points = np.tile(self._best, (len(lions), 1))
         points[redrawn] = self._rng.random(np.count_nonzero(redrawn))
         self._own_best[lions] = points

@@ -1,4 +1,9 @@
-"""What the swarms share: personal bests and the way back into the bounds."""
+"""What the swarms share: personal bests and boundary handling.
+
+A personal best P is replaced only by a position with a strictly lower loss. A
+coordinate that crosses the bound b, which is 0 or 1, is reset to ``(P + b) / 2``. That
+midpoint rule is this package's choice. `_base.py` defines the symbols.
+"""
 
 from abc import abstractmethod
 
