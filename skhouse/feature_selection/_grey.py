@@ -1,4 +1,12 @@
-"""Deng's grey relational analysis."""
+"""Deng's grey relational analysis.
+
+With the target y and each column x min-max scaled, and gap = |x - y| for each sale,
+
+    grade = mean((min_gap + resolution * max_gap) / (gap + resolution * max_gap))
+
+The mean is over one column's sales; min_gap and max_gap are over all the columns.
+Hu (2025) ranks price factors by this method, but gives no formula.
+"""
 
 from numbers import Real
 from typing import Any
@@ -7,6 +15,9 @@ import numpy as np
 
 from skhouse._utils import Interval, validate_params
 from skhouse.feature_selection._inputs import check_numbers
+
+_GAP_TOLERANCE = 1e-9  # If all gaps are smaller, they are only rounding errors.
+_MIN_SPREAD = 10 * np.finfo(float).eps  # Values no further apart count as constant.
 
 
 @validate_params(
@@ -39,20 +50,22 @@ def grey_relational_grade(X: Any, y: Any, *, resolution: float = 0.5) -> np.ndar
     array([1.   , 0.556])
     """
     X, y = check_numbers(X, y)
-    gap = _unit_range(X.T)  # (n_features, n_sales), and changed in place from here on.
-    gap -= _unit_range(y)
+    gap = _min_max_scale(
+        X.T
+    )  # (n_features, n_sales), and changed in place from here on.
+    gap -= _min_max_scale(y)
     np.abs(gap, out=gap)
-    least, most = gap.min(), gap.max()
-    if most < 1e-9:  # Or rounding alone would decide the grades.
+    min_gap, max_gap = gap.min(), gap.max()
+    if max_gap < _GAP_TOLERANCE:
         return np.ones(X.shape[1])
-    gap += resolution * most
-    return np.divide(least + resolution * most, gap, out=gap).mean(axis=1)
+    gap += resolution * max_gap
+    return np.divide(min_gap + resolution * max_gap, gap, out=gap).mean(axis=1)
 
 
-def _unit_range(values: np.ndarray) -> np.ndarray:
-    """Return a copy that runs from 0 to 1 along its last axis, or stays at 0."""
+def _min_max_scale(values: np.ndarray) -> np.ndarray:
+    """Return a copy scaled to [0, 1] along its last axis; constants become 0."""
     scaled = values.copy()
     scaled -= scaled.min(axis=-1, keepdims=True)
     spread = scaled.max(axis=-1, keepdims=True)
-    scaled /= np.where(spread > 10 * np.finfo(float).eps, spread, 1)
+    scaled /= np.where(spread > _MIN_SPREAD, spread, 1)
     return scaled

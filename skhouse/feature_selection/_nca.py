@@ -1,4 +1,17 @@
-"""Neighbourhood component analysis for regression."""
+"""Neighbourhood component analysis (NCA) for feature selection in regression.
+
+On standardised columns x and target y, home i picks another home j as its neighbour
+with probability p_ij. L-BFGS, started at w = 1, minimises the expected leave-one-out
+absolute error plus an L2 penalty:
+
+    d_ij = sum_k w_k**2 |x_ik - x_jk|
+    p_ij = exp(-d_ij) / sum_(l != i) exp(-d_il), and p_ii = 0
+    loss = mean_i sum_j p_ij |y_i - y_j| + alpha sum_k w_k**2
+
+Column k scores |w_k|. This is the method of MATLAB's `fsrnca`. Kalliola,
+Kapočiūtė-Dzikienė and Damaševičius (2021), doi:10.7717/peerj-cs.444, apply it to house
+prices but give no settings, so those here are this package's.
+"""
 
 import math
 from numbers import Integral
@@ -13,7 +26,10 @@ from skhouse._tables import distinct_rows
 from skhouse._utils import NOT_NEGATIVE, Interval, validate_params
 from skhouse.feature_selection._inputs import check_numbers
 
-_MAX_GAPS = 2**26  # One float32 per pair of rows and column: 256 MiB.
+_MAX_DISTANCES = 2**26  # One float32 per pair of rows and column: 256 MiB.
+_MAX_ITER = 200  # L-BFGS stops after this many iterations,
+_LOSS_TOLERANCE = 1e-6  # or once the loss falls by less than this (SciPy's ftol).
+_MIN_EXPONENT = -50  # Keeps out denormal numbers, which are many times slower.
 
 
 @validate_params(
@@ -64,7 +80,7 @@ def nca_weights(
     """
     X, y = check_numbers(X, y)
     rows = _ordered_rows(X, y)
-    limit = max(2, min(max_rows, math.isqrt(2 * _MAX_GAPS // X.shape[1])))
+    limit = max(2, min(max_rows, math.isqrt(2 * _MAX_DISTANCES // X.shape[1])))
     if len(rows) > limit:
         rows = np.random.default_rng(random_state).choice(rows, limit, replace=False)
     X, y = X[rows], y[rows]
@@ -74,53 +90,59 @@ def nca_weights(
         return weights
 
     X = X[:, varies]
-    gaps = pair_gaps((X - X.mean(axis=0)) / X.std(axis=0))
+    feature_distances = pairwise_feature_distances((X - X.mean(axis=0)) / X.std(axis=0))
     errors = np.abs(y[:, None] - y) / y.std()
-    found = minimize(
+    result = minimize(
         loss_and_gradient,
-        np.ones(len(gaps)),
-        args=(gaps, errors, 1 / len(y) if alpha is None else alpha),
+        np.ones(len(feature_distances)),
+        args=(feature_distances, errors, 1 / len(y) if alpha is None else alpha),
         jac=True,
         method="L-BFGS-B",
-        options={"maxiter": 200, "ftol": 1e-6},
+        options={"maxiter": _MAX_ITER, "ftol": _LOSS_TOLERANCE},
     )
-    weights[varies] = np.abs(found.x)
+    weights[varies] = np.abs(result.x)
     return weights
 
 
 def _ordered_rows(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the distinct rows, in an order that rounding and units leave alone."""
-    # A row's copy would be its perfect neighbour under any large weights.
+    """Return the distinct rows, in an order unaffected by rounding and units."""
+    # A duplicate row predicts its twin exactly, which would reward any large weights.
     rows = distinct_rows(X, y, np.ones(len(y))).first
     spread = np.ptp(X, axis=0)
-    # Sines are in no whole ratio, so unlike rows do not tie.
-    mix = np.sin(1 + np.arange(len(spread))) / np.where(spread > 0, spread, np.inf)
-    return rows[np.lexsort(((X @ mix)[rows], y[rows]))]
+    # Equal prices are ordered by a weighted sum of the columns. The weights sin(1),
+    # sin(2), ... have irrational ratios, so different rows are unlikely to tie.
+    scale = np.where(spread > 0, spread, np.inf)
+    projection = np.sin(1 + np.arange(len(spread))) / scale
+    return rows[np.lexsort(((X @ projection)[rows], y[rows]))]
 
 
-def pair_gaps(X: np.ndarray) -> np.ndarray:
+def pairwise_feature_distances(X: np.ndarray) -> np.ndarray:
     """Return each column's distance for each pair of rows: (n_features, n_pairs)."""
-    gaps = np.empty((X.shape[1], math.comb(len(X), 2)), dtype=np.float32)
-    for column, out in zip(X.T, gaps, strict=True):
+    feature_distances = np.empty((X.shape[1], math.comb(len(X), 2)), dtype=np.float32)
+    for column, out in zip(X.T, feature_distances, strict=True):
         out[:] = pdist(column[:, None], "cityblock")
-    return gaps
+    return feature_distances
 
 
 def loss_and_gradient(
-    weights: np.ndarray, gaps: np.ndarray, errors: np.ndarray, alpha: float
+    weights: np.ndarray, feature_distances: np.ndarray, errors: np.ndarray, alpha: float
 ) -> tuple[float, np.ndarray]:
-    """Return the penalised error of pricing each home by a random near neighbour.
+    """Return the loss in the module's docstring, and its gradient in `weights`.
 
     `errors[i, j]` is the error of taking home j's price for home i's.
     """
-    # The optimiser uses SciPy's BLAS, whose idle threads would hold up NumPy's.
-    distance = squareform(sgemv(1, gaps.T, weights**2)).astype(float)
+    # Use SciPy's BLAS, as L-BFGS does: its idle threads would slow down NumPy's BLAS.
+    distance = squareform(sgemv(1, feature_distances.T, weights**2)).astype(float)
     np.fill_diagonal(distance, np.inf)
-    # The floor keeps out denormal numbers, which are many times slower.
-    chance = np.exp(np.maximum(distance.min(axis=1, keepdims=True) - distance, -50))
-    chance /= chance.sum(axis=1, keepdims=True)
-    expected = np.einsum("ij,ij->i", chance, errors)
-    pull = chance * (expected[:, None] - errors)  # The slope by each distance.
-    by_pair = squareform((pull + pull.T).astype(np.float32), checks=False)
-    gradient = 2 * weights * (sgemv(1, gaps.T, by_pair, trans=1) / len(errors) + alpha)
-    return expected.mean() + alpha * weights @ weights, gradient
+    # A softmax of -distance, shifted so that each row's largest exponent is 0.
+    nearest = distance.min(axis=1, keepdims=True)
+    probability = np.exp(np.maximum(nearest - distance, _MIN_EXPONENT))
+    probability /= probability.sum(axis=1, keepdims=True)
+    expected_error = np.einsum("ij,ij->i", probability, errors)
+    distance_gradient = probability * (expected_error[:, None] - errors)
+    pair_gradient = squareform(
+        (distance_gradient + distance_gradient.T).astype(np.float32), checks=False
+    )
+    feature_gradient = sgemv(1, feature_distances.T, pair_gradient, trans=1)
+    gradient = 2 * weights * (feature_gradient / len(errors) + alpha)
+    return expected_error.mean() + alpha * weights @ weights, gradient

@@ -1,4 +1,12 @@
-"""The importance of each column in one fully grown regression tree."""
+"""Impurity-based feature importance, from one fully grown regression tree.
+
+A node's risk is its share of the rows times its mean squared error. For each column,
+
+    importance = sum(parent's risk - both children's risks) / splits in the whole tree
+
+where the sum is over the splits on that column. Kalliola, Kapočiūtė-Dzikienė and
+Damaševičius (2021), doi:10.7717/peerj-cs.444, rank price factors by this measure.
+"""
 
 from typing import Any
 
@@ -37,7 +45,7 @@ def tree_importance(
     """
     X, y = check_numbers(X, y)
     spread = y.std() or 1
-    # The tree works in float32, which would merge close values of a large number.
+    # Split on ranks: the tree casts to float32, which merges large, close values.
     ranks = np.array([np.unique_inverse(c).inverse_indices for c in X.T], np.float32).T
     model = DecisionTreeRegressor(random_state=random_state)
     tree = model.fit(ranks, (y - y.mean()) / spread).tree_

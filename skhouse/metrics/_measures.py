@@ -1,4 +1,7 @@
-"""Measures of level, uniformity and fairness, each as ``f(y_true, y_pred)``."""
+"""Measures of level, uniformity and fairness, each as ``f(y_true, y_pred)``.
+
+`_ratios.py` computes them, and gives their formulas and sources.
+"""
 
 import textwrap
 import warnings
@@ -11,7 +14,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from skhouse._tables import check_aligned, check_pair, check_weights
 from skhouse._utils import Interval, validate_params
-from skhouse.metrics._ratios import FEWEST_FOR_VEI, Ratios, Resamples
+from skhouse.metrics._ratios import MIN_SALES_FOR_VEI, Ratios, Resamples
 
 Measure = TypeVar("Measure", bound=Callable[..., float])
 
@@ -181,7 +184,7 @@ def vertical_equity_indicator(y_true: Any, y_pred: Any) -> float:
 
     {prices}
     """
-    needs = f"{FEWEST_FOR_VEI} sales, in at least two bands of value"
+    needs = f"{MIN_SALES_FOR_VEI} sales, in at least two bands of value"
     return _measure(Resamples.vei, _ratios(y_true, y_pred, None), needs)
 
 
@@ -198,7 +201,7 @@ def _ratios(y_true: Any, y_pred: Any, sample_weight: Any) -> Ratios:
 def _measure(
     statistic: Callable[[Resamples], np.ndarray], ratios: Ratios, needs: str
 ) -> float:
-    value = statistic(ratios.whole()).item()
+    value = statistic(ratios.full_sample()).item()
     if np.isnan(value):
         message = f"The {statistic.__name__.upper()} is NaN: it needs {needs}."
         warnings.warn(message, UndefinedMetricWarning, stacklevel=3)

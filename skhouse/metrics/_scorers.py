@@ -55,7 +55,8 @@ def get_scorer(name: str, **options: Any) -> Callable[..., float]:
             f"There is no scorer {name!r}; there are {get_scorer_names()}."
         )
     measure = getattr(_measures, name)
-    # A wrong option fails here, and not as a NaN score after every fit of a search.
+    # Call it once, on enough sales for the VEI, so that a wrong option raises now.
+    # In a search it would only give a NaN score after every fit.
     measure(range(1, 21), range(1, 21), **options)
     if measure not in _IDEALS:
         return make_scorer(measure, **options)

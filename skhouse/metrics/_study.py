@@ -1,4 +1,9 @@
-"""The report by which assessors and lenders judge a set of valuations."""
+"""The sales ratio study, by which assessors and lenders judge a set of valuations.
+
+A statistic passes if its value lies in the accepted range, is inconclusive if only its
+confidence interval overlaps that range, and otherwise fails. `_ratios.py` gives the
+statistics and their sources, and `_intervals.py` the intervals.
+"""
 
 from numbers import Integral, Real
 from typing import Any
@@ -12,6 +17,7 @@ from skhouse.metrics._intervals import STATISTICS, intervals, statistics
 from skhouse.metrics._ratios import Ratios
 
 _OVERALL, _MISSING = "overall", "missing"
+# The accepted ranges for homes; docs/evaluation.md gives their sources.
 _ACCEPTED = {
     "median_ratio": (0.90, 1.10),
     "cod": (5.0, 15.0),
@@ -20,6 +26,7 @@ _ACCEPTED = {
     "mki": (0.95, 1.05),
     "vei": (-10.0, 10.0),
 }
+_VERDICT_DECIMALS = 9  # So that a rounding error does not fail a value on a limit.
 _NO_BOUNDS = (np.nan, np.nan)
 _FIGURES = ["value", "low", "high", "accepted_low", "accepted_high"]
 
@@ -92,23 +99,25 @@ def ratio_study(
     price, estimate = check_pair(y_true, y_pred)
     seed = int(np.random.default_rng(random_state).integers(2**63))
     labels, records = [], []
-    for label, rows in _members(groups, len(price)):
-        # Resamples are drawn by position, in an order that the table has no say in.
+    for label, rows in _group_rows(groups, len(price)):
+        # Sort, so that the bootstrap does not depend on the order of the input rows.
         rows = rows[np.lexsort((estimate[rows], price[rows]))]
         ratios = Ratios(price[rows], estimate[rows])
         if trim is not None:
-            kept = rows[ratios.usual(trim)]
+            kept = rows[ratios.inliers(trim)]
             ratios = Ratios(price[kept], estimate[kept])
-        is_judged = ratios.n_sales >= min_sales
-        bounds = intervals(ratios, confidence, n_resamples, seed) if is_judged else {}
+        has_enough_sales = ratios.n_sales >= min_sales
+        bounds = (
+            intervals(ratios, confidence, n_resamples, seed) if has_enough_sales else {}
+        )
         counts = ratios.n_sales, len(rows) - ratios.n_sales
         labels.append(label)
         for name, value in statistics(ratios).items():
             interval = bounds.get(name, _NO_BOUNDS)
             figures = value, *interval, *_ACCEPTED.get(name, _NO_BOUNDS)
-            verdict = _verdict(*figures) if is_judged else None
+            verdict = _verdict(*figures) if has_enough_sales else None
             records.append((*counts, *figures, verdict))
-    # Levels in the report's own order keep it sorted, for `loc` and for `unstack`.
+    # With levels in row order, pandas sees a sorted index in `loc` and `unstack`.
     index = pd.MultiIndex(
         levels=[pd.Index(labels, dtype=object, tupleize_cols=False), STATISTICS],
         codes=np.divmod(np.arange(len(records)), len(STATISTICS)),
@@ -150,7 +159,7 @@ def value_bands(y_true: Any, y_pred: Any, n_bands: int | None = None) -> np.ndar
     return 1 + Ratios(*check_pair(y_true, y_pred)).bands(n_bands)
 
 
-def _members(groups: Any, n_sales: int) -> list[tuple[Any, np.ndarray]]:
+def _group_rows(groups: Any, n_sales: int) -> list[tuple[Any, np.ndarray]]:
     """Return each group's label and rows."""
     members: list[tuple[Any, np.ndarray]] = [(_OVERALL, np.arange(n_sales))]
     if groups is None:
@@ -170,10 +179,10 @@ def _members(groups: Any, n_sales: int) -> list[tuple[Any, np.ndarray]]:
 
 
 def _verdict(
-    value: float, low: float, high: float, least: float, most: float
+    value: float, low: float, high: float, accepted_low: float, accepted_high: float
 ) -> str | None:
-    if np.isnan(value + least):
+    if np.isnan(value + accepted_low):
         return None
-    if least <= round(value, 9) <= most:
+    if accepted_low <= round(value, _VERDICT_DECIMALS) <= accepted_high:
         return "pass"
-    return "inconclusive" if low <= most and high >= least else "fail"
+    return "inconclusive" if low <= accepted_high and high >= accepted_low else "fail"

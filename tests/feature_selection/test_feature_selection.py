@@ -14,7 +14,7 @@ from skhouse.feature_selection import (
     rank_features,
     tree_importance,
 )
-from skhouse.feature_selection._nca import loss_and_gradient, pair_gaps
+from skhouse.feature_selection._nca import loss_and_gradient, pairwise_feature_distances
 from skhouse.preprocessing import TableEncoder
 
 every_score = pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_tree_importance_matches_hand_arithmetic():
 def test_nca_loss_matches_hand_arithmetic():
     x = np.array([0.0, 1, 3])
     loss, _ = loss_and_gradient(
-        np.ones(1), pair_gaps(x[:, None]), abs(x[:, None] - x), 0
+        np.ones(1), pairwise_feature_distances(x[:, None]), abs(x[:, None] - x), 0
     )
     # Each home's two neighbours, at distance d, are drawn in proportion to exp(-d).
     pairs = np.array([[1, 3], [1, 2], [3, 2]])
@@ -57,7 +57,7 @@ def test_nca_loss_matches_hand_arithmetic():
 
 def test_nca_gradient_matches_central_differences():
     X, y = two_of_ten(30)
-    rest = pair_gaps(X), abs(y[:, None] - y), 0.03
+    rest = pairwise_feature_distances(X), abs(y[:, None] - y), 0.03
     weights = np.linspace(-2, 2, 10)
     ahead, behind = (
         np.array([loss_and_gradient(weights + h, *rest)[0] for h in step * np.eye(10)])
