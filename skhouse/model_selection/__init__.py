@@ -1,10 +1,10 @@
 """Honest splits, tuning and the comparison of models."""
 
 from skhouse.model_selection._comparison import compare_models
-from skhouse.model_selection._contenders import named_models as named_models
 from skhouse.model_selection._date_split import SaleDateSplit
+from skhouse.model_selection._named_models import named_models as named_models
 from skhouse.model_selection._narrowing import NarrowingSearchCV
-from skhouse.model_selection._narrowing import steering_score as steering_score
+from skhouse.model_selection._narrowing import primary_metric_key as primary_metric_key
 from skhouse.model_selection._out_of_fold import out_of_fold
 from skhouse.model_selection._space import LayerSizes
 from skhouse.model_selection._spatial_split import SpatialBlockSplit

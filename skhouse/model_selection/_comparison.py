@@ -1,4 +1,15 @@
-"""Run several models on the same folds, and say which differences are real."""
+"""Run several models on the same folds, and say which differences are real.
+
+A model's RMSLE is compared with the best model's by a paired t interval with a
+cluster-robust standard error. With e = log(estimate / price) on each of n test rows,
+
+    d = (e**2 - e_best**2) / (rmsle + rmsle_best), so mean(d) = rmsle - rmsle_best
+    se = sqrt(G / (G - 1) * sum_g S_g**2) / n
+    interval = mean(d) +/- se * Student's t quantile, with G - 1 degrees of freedom
+
+S_g is the sum of d - mean(d) over cluster g of G. Sales, folds and groups are each
+tried as the clusters, and the widest interval is reported.
+"""
 
 import itertools
 import sys
@@ -7,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t as student
+from scipy.stats import t as student_t
 from sklearn import metrics
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils.parallel import Parallel, delayed
@@ -15,7 +26,6 @@ from sklearn.utils.parallel import Parallel, delayed
 from skhouse._tables import positive_prices
 from skhouse._utils import FRACTION, validate_params
 from skhouse.metrics import STATISTICS, Ratios, statistics
-from skhouse.model_selection._contenders import named_models
 from skhouse.model_selection._folds import (
     Fold,
     Outcome,
@@ -23,6 +33,7 @@ from skhouse.model_selection._folds import (
     draw_folds,
     run_fold,
 )
+from skhouse.model_selection._named_models import named_models
 
 _ERRORS = {
     "rmse": metrics.root_mean_squared_error,
@@ -117,7 +128,7 @@ def compare_models(
 
     rows, losses = {}, {}
     for name in models:
-        rows[name], loss = _measure(prices[tested], outcomes[name])
+        rows[name], loss = _summarise_model(prices[tested], outcomes[name])
         if loss is None:
             message = f"{name} has no RMSLE. {rows[name]['failure']}"
             warnings.warn(message, FitFailedWarning, stacklevel=3)
@@ -125,9 +136,9 @@ def compare_models(
             losses[name] = loss
     best = min(losses, key=lambda name: rows[name]["rmsle"], default=None)
     for name, loss in losses.items():
-        # a - b = (a**2 - b**2) / (a + b), which makes it a mean over the sales.
+        # a - b = (a**2 - b**2) / (a + b) turns the RMSLE difference into a mean.
         scale = rows[name]["rmsle"] + rows[best]["rmsle"]
-        margin = _margin(
+        margin = _margin_of_error(
             (loss - losses[best]) / (scale or 1), folds, groups, confidence
         )
         difference = rows[name]["rmsle"] - rows[best]["rmsle"]
@@ -150,7 +161,7 @@ def _try_fold(model: Any, X: Any, prices: np.ndarray, fold: Fold) -> Outcome | s
     return outcome._replace(output=estimates)
 
 
-def _measure(
+def _summarise_model(
     prices: np.ndarray, outcomes: list[Any]
 ) -> tuple[dict[str, Any], np.ndarray | None]:
     """Return a model's row and, unless it failed, each squared log error."""
@@ -170,23 +181,27 @@ def _measure(
     return row, loss
 
 
-def _margin(
-    gaps: np.ndarray, folds: list[Fold], groups: Any, confidence: float
+def _margin_of_error(
+    differences: np.ndarray, folds: list[Fold], groups: Any, confidence: float
 ) -> float:
-    """Return half the interval of the mean of `gaps`, one per test row of each fold.
+    """Return the half-width of the confidence interval of the mean of `differences`.
 
-    Errors go together within a sale that is tested twice, within a group, and within
-    a fold's period or region. Each is tried as the independent unit; the widest counts.
+    There is one difference per test row of each fold. They can be correlated within a
+    sale that is tested twice, a fold's period or region, or a group, so this clusters
+    by each in turn and returns the largest margin.
     """
     sale = np.concatenate([fold.test for fold in folds])
-    units = [sale, np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])]
+    clusterings = [
+        sale,
+        np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
+    ]
     if groups is not None:
-        units.append(np.asarray(groups).ravel()[sale])
+        clusterings.append(np.asarray(groups).ravel()[sale])
     margins = []
-    for unit in units:
-        codes, _ = pd.factorize(unit, use_na_sentinel=False)
-        totals = np.bincount(codes, gaps - gaps.mean())
+    for clusters in clusterings:
+        codes, _ = pd.factorize(clusters, use_na_sentinel=False)
+        totals = np.bincount(codes, differences - differences.mean())
         if (n := len(totals)) > 1:
-            error = np.sqrt(n / (n - 1) * (totals @ totals)) / len(gaps)
-            margins.append(student.ppf((1 + confidence) / 2, n - 1) * error)
+            standard_error = np.sqrt(n / (n - 1) * (totals @ totals)) / len(differences)
+            margins.append(student_t.ppf((1 + confidence) / 2, n - 1) * standard_error)
     return max(margins, default=np.nan)

@@ -42,12 +42,12 @@ def check_sales(X: Any, y: Any, groups: Any) -> Any:
 def draw_folds(cv: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
     """Return row positions. A number means shuffled folds that keep groups whole."""
     if isinstance(cv, Integral):
-        # Tables of sales come sorted by date or district more often than not.
+        # Shuffle, because tables of sales are often sorted by date or district.
         cv = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=0)
     elif cv is None:
         return draw_folds(5, X, y, groups)
     if isinstance(cv, GroupKFold) and groups is not None:
-        groups = _numbered(groups)
+        groups = _group_codes(groups)
     positions = np.arange(len(y))
     folds = []
     for number, sides in enumerate(check_cv(cv).split(X, y, groups)):
@@ -66,8 +66,8 @@ def draw_folds(cv: Any, X: Any, y: Any, groups: Any) -> list[Fold]:
     return folds
 
 
-def _numbered(groups: Any) -> np.ndarray:
-    """Number the groups in order; `GroupKFold` would compare text pair by pair."""
+def _group_codes(groups: Any) -> np.ndarray:
+    """Encode the groups as integers, since `GroupKFold` is slow on text labels."""
     codes, _ = pd.factorize(column_or_1d(groups, input_name="groups"), sort=True)
     if (missing := np.flatnonzero(codes < 0)).size:
         raise ValueError(
@@ -93,7 +93,7 @@ def run_fold(
 
 
 def usable_rows(is_known: np.ndarray, what: str) -> np.ndarray:
-    """Return the rows that can be split. The rest could leak, so no fold gets them."""
+    """Return the rows that have `what`. The others could leak, so no fold uses them."""
     if not is_known.any():
         raise ValueError(f"None of the {len(is_known)} sales has {what}.")
     if not is_known.all():

@@ -1,4 +1,12 @@
-"""Tuning in rounds, each within the ranges of the best trials before it."""
+"""Hyperparameter search in rounds, with the search space reduced after each.
+
+The first round is a random search and the others are Bayesian optimisation; see
+`_proposals.py`. After a round, with n trials so far, the best max(5, ceil(n / 10)) are
+the elite, and `_ranges.py` shrinks each parameter's range to their values.
+
+The procedure is from Kalliola, Kapočiūtė-Dzikienė and Damaševičius (2021),
+doi:10.7717/peerj-cs.444. They narrowed by eye, so the exact rules are this package's.
+"""
 
 import math
 from collections.abc import Callable
@@ -12,8 +20,9 @@ from sklearn.utils import Tags, check_random_state, get_tags
 from skhouse._utils import COUNT, BaseSearchCV, Interval, fit_method
 from skhouse.model_selection._space import read_space
 
-_SMALLEST_ELITE = 5
-_FEWEST_RANDOM_TRIALS = 10
+_ELITE_ONE_IN = 10  # The elite is the best tenth of the trials, as in the paper.
+_MIN_ELITE_SIZE = 5  # In a short search, a tenth would be only a trial or two.
+_MIN_RANDOM_TRIALS = 10  # In the first round, if `n_iter` allows that many.
 
 
 class NarrowingSearchCV(BaseSearchCV):
@@ -158,7 +167,7 @@ class NarrowingSearchCV(BaseSearchCV):
         seed = np.random.default_rng(self.random_state).integers(2**32)
         rng = check_random_state(seed)
         space = read_space(self.param_distributions, rng)
-        judge = _Judge(self, evaluate_candidates, callback_ctx)
+        evaluator = _TrialEvaluator(self, evaluate_candidates, callback_ctx)
         trials: list[Trial] = []
         self.ranges_, best_round = [], 0
         for number, size in enumerate(self._round_sizes()):
@@ -168,39 +177,40 @@ class NarrowingSearchCV(BaseSearchCV):
                 points = proposer.ask(count) if number else proposer.at_random(left)
                 if not points:
                     break
-                scores = judge.score([space.parameters(p) for p in points], number)
+                scores = evaluator.score([space.parameters(p) for p in points], number)
                 trials += map(Trial, points, scores)
                 proposer.tell(trials[-len(points) :])
             if len(trials) == start:
                 break
-            self.ranges_.append(space.shown())
+            self.ranges_.append(space.summary())
             order = np.argsort([-trial.score for trial in trials], kind="stable")
             if self.verbose:
                 print(f"Round {number}: best score {trials[order[0]].score:.6g}")
             best_round = number if order[0] >= start else best_round
             if number - best_round == self.n_rounds_no_change:
                 break
-            elite = order[: max(_SMALLEST_ELITE, math.ceil(len(trials) / 10))]
+            n_elite = max(_MIN_ELITE_SIZE, math.ceil(len(trials) / _ELITE_ONE_IN))
+            elite = order[:n_elite]
             space = space.narrowed(
                 [trials[i].point for i in elite if trials[i].score > -np.inf]
             )
-        judge.finish()
+        evaluator.finish()
 
     def _round_sizes(self) -> list[int]:
         equal = math.ceil(self.n_iter / self.n_rounds)
-        first = min(self.n_iter, max(equal, _FEWEST_RANDOM_TRIALS))
+        first = min(self.n_iter, max(equal, _MIN_RANDOM_TRIALS))
         left = self.n_iter - first
         later = min(self.n_rounds - 1, left)
         return [first] + [left // later + (i < left % later) for i in range(later)]
 
 
-def steering_score(results: dict[str, Any], refit: Any) -> str:
+def primary_metric_key(results: dict[str, Any], refit: Any) -> str:
     """Return the key of the metric that `refit` names, or else of the first."""
     means = [key for key in results if key.startswith("mean_test_")]
     return f"mean_test_{refit}" if f"mean_test_{refit}" in means else means[0]
 
 
-class _Judge:
+class _TrialEvaluator:
     """Scores batches of trials through scikit-learn, on folds that stay the same.
 
     scikit-learn raises, and records nothing, when all the fits of one call fail. Such
@@ -218,6 +228,7 @@ class _Judge:
         self._context.call_on_fit_task_begin(estimator=search)
 
     def split(self, *args: Any, **kwargs: Any) -> list:
+        """Act as the `cv` splitter, and return the same folds on every call."""
         if self._folds is None:
             self._folds = list(self._search._checked_cv_orig.split(*args, **kwargs))
         return self._folds
@@ -240,13 +251,14 @@ class _Judge:
             scores = np.full(len(candidates), -np.inf)
         else:
             self._unrecorded = []
-            scores = results[steering_score(results, search.refit)]
+            scores = results[primary_metric_key(results, search.refit)]
             scores = np.where(np.isnan(scores), -np.inf, scores)
             self._best = results["params"][scores.argmax()]
         context.call_on_fit_task_end(estimator=search)
         return scores[-len(candidates) :].tolist()
 
     def finish(self) -> None:
+        """Record a last failed batch, by running it again beside the best trial."""
         if self._unrecorded and self._best is not None:
             self.score([self._best], self._unrecorded[-1][1])
         self._context.call_on_fit_task_end(estimator=self._search)

@@ -72,7 +72,7 @@ def out_of_fold(
         delayed(run_fold)(model, X, y, fold, method, params) for fold in folds
     )
     parts = [
-        _on_rows(outcome.output, fold.test, method)
+        _to_pandas(outcome.output, fold.test, method)
         for outcome, fold in zip(outcomes, folds, strict=True)
     ]
     values = pd.concat(parts).reindex(pd.RangeIndex(len(y)))
@@ -80,7 +80,8 @@ def out_of_fold(
     return values.set_axis(indexed[0].index) if indexed else values
 
 
-def _on_rows(output: Any, rows: np.ndarray, method: str) -> pd.Series | pd.DataFrame:
+def _to_pandas(output: Any, rows: np.ndarray, method: str) -> pd.Series | pd.DataFrame:
+    """Return one fold's output as a Series or DataFrame indexed by `rows`."""
     if not isinstance(output, pd.DataFrame) and is_frame(output):
         columns = nw.from_native(output, eager_only=True).iter_columns()
         output = pd.DataFrame({column.name: column.to_numpy() for column in columns})

@@ -1,4 +1,9 @@
-"""Choose the next trials of a round: at random, or by Optuna's estimator."""
+"""Choose the next trials of a round.
+
+The random round is a Latin hypercube sample. Later rounds use Optuna's tree-structured
+Parzen estimator (TPE), given the earlier trials that lie within the current ranges.
+Both see a numeric range as the interval [0, 1], which `_ranges.py` maps to its values.
+"""
 
 import threading
 from typing import Any, NamedTuple
@@ -8,15 +13,16 @@ import optuna
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from scipy.stats.qmc import LatinHypercube
 
-from skhouse.model_selection._ranges import Choices, Range
+from skhouse.model_selection._ranges import CategoricalRange, Range
 from skhouse.model_selection._space import Point, Space
 
-_ATTEMPTS = 100  # Draws that are all repeats show that the ranges are used up.
+_MAX_ATTEMPTS = 100  # After this many repeats in a row, the ranges count as exhausted.
+_N_STARTUP_TRIALS = 2  # Optuna samples at random until it knows this many trials.
 
 
 class Trial(NamedTuple):
     point: Point
-    score: float  # Minus infinity if it failed, so that its like are avoided.
+    score: float  # Minus infinity if it failed, so that TPE avoids similar points.
 
 
 class Proposer:
@@ -28,18 +34,20 @@ class Proposer:
         self._space, self._rng = space, rng
         self._tried = {frozenset(trial.point.items()) for trial in earlier}
         self._study = _quiet_study(self._seed())
-        self.tell([trial for trial in earlier if space.holds(trial.point)])
+        self.tell([trial for trial in earlier if space.contains(trial.point)])
 
     def at_random(self, count: int) -> list[Point]:
         """Return points that cover each range evenly."""
         cube = LatinHypercube(len(self._space.ranges), seed=self._seed()).random(count)
-        return self._untried([self._space.point_at(shares) for shares in cube])
+        return self._untried([self._space.point_from_unit(row) for row in cube])
 
     def ask(self, count: int) -> list[Point]:
         """Return promising points; fewer than `count` if the ranges are used up."""
         asked = [self._study.ask() for _ in range(count)]
         points = [self._suggested(trial) for trial in asked]
-        for trial in asked:  # Optuna learns from `tell` what was really tried.
+        # Discard these trials: a repeat may be replaced below, and `tell` gives Optuna
+        # the points that were really scored.
+        for trial in asked:
             self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
         return self._untried(points)
 
@@ -48,8 +56,8 @@ class Proposer:
             ranges = {name: self._space.ranges[name] for name in point}
             params = {
                 name: point[name]
-                if isinstance(values, Choices)
-                else float(values.shares(point[name]))
+                if isinstance(values, CategoricalRange)
+                else float(values.to_unit(point[name]))
                 for name, values in ranges.items()
             }
             distributions = {name: _distribution(ranges[name]) for name in point}
@@ -61,9 +69,9 @@ class Proposer:
 
     def _suggested(self, trial: optuna.Trial) -> Point:
         def suggest(name: str, values: Range) -> Any:
-            if isinstance(values, Choices):
+            if isinstance(values, CategoricalRange):
                 return trial.suggest_categorical(name, values.kept)
-            return values.at(trial.suggest_float(name, 0, 1))
+            return values.from_unit(trial.suggest_float(name, 0, 1))
 
         return self._space.point(suggest)
 
@@ -71,12 +79,14 @@ class Proposer:
         """Replace each repeat by a random point."""
         untried = []
         for point in points:
-            for _ in range(_ATTEMPTS):
+            for _ in range(_MAX_ATTEMPTS):
                 if (key := frozenset(point.items())) not in self._tried:
                     self._tried.add(key)
                     untried.append(point)
                     break
-                point = self._space.point_at(self._rng.rand(len(self._space.ranges)))
+                point = self._space.point_from_unit(
+                    self._rng.rand(len(self._space.ranges))
+                )
             else:
                 break
         return untried
@@ -86,7 +96,7 @@ class Proposer:
 
 
 def _distribution(values: Range) -> optuna.distributions.BaseDistribution:
-    if isinstance(values, Choices):
+    if isinstance(values, CategoricalRange):
         return CategoricalDistribution(values.kept)
     return FloatDistribution(0, 1)
 
@@ -96,12 +106,12 @@ def _quiet_study(seed: int) -> optuna.Study:
     thread = threading.get_ident()
     logger = optuna.logging.get_logger("optuna.storages._in_memory")
 
-    def from_elsewhere(record: Any) -> bool:
+    def is_from_another_thread(record: Any) -> bool:
         return record.thread != thread
 
-    sampler = optuna.samplers.TPESampler(n_startup_trials=2, seed=seed)
-    logger.addFilter(from_elsewhere)
+    sampler = optuna.samplers.TPESampler(n_startup_trials=_N_STARTUP_TRIALS, seed=seed)
+    logger.addFilter(is_from_another_thread)
     try:
         return optuna.create_study(direction="maximize", sampler=sampler)
     finally:
-        logger.removeFilter(from_elsewhere)
+        logger.removeFilter(is_from_another_thread)

@@ -8,12 +8,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skhouse.model_selection._ranges import Choices, Numbers, Range, read_range
+from skhouse.model_selection._ranges import (
+    CategoricalRange,
+    NumericRange,
+    Range,
+    read_range,
+)
 
-Point = dict[str, Any]  # A number or a place, for each range that the trial uses.
-_GRID = "[grid]"
-_MAX_DEPTH = 100
-_FEWEST_TO_NARROW = 3
+Point = dict[str, Any]  # A number or an option's index, for each range a trial uses.
+_GRID = "[grid]"  # The range that chooses among several dicts of parameters.
+_MAX_DEPTH = 100  # The most hidden layers; each layer's width is a range of its own.
+_MIN_ELITE_TO_NARROW = 3  # A range that fewer elite trials use stays as it is.
 
 
 @dataclass(frozen=True)
@@ -43,12 +48,13 @@ class LayerSizes:
         """Draw one tuple of layer widths."""
         rng = check_random_state(random_state)
         depth, width = self._ranges(rng)
-        shares = rng.random_sample(int(depth.at(rng.random_sample())))
-        return tuple(int(width.at(share)) for share in shares)
+        fractions = rng.random_sample(int(depth.from_unit(rng.random_sample())))
+        return tuple(int(width.from_unit(fraction)) for fraction in fractions)
 
-    def _ranges(self, rng: np.random.RandomState) -> tuple[Numbers, Numbers]:
+    def _ranges(self, rng: np.random.RandomState) -> tuple[NumericRange, NumericRange]:
         depth, width = (
-            _counts(name, getattr(self, name), rng) for name in ("depth", "width")
+            _positive_integer_range(name, getattr(self, name), rng)
+            for name in ("depth", "width")
         )
         if depth.high > _MAX_DEPTH:
             raise ValueError(f"depth must not exceed {_MAX_DEPTH} layers.")
@@ -57,13 +63,16 @@ class LayerSizes:
 
 @dataclass(frozen=True)
 class Space:
-    """The ranges by name, and each grid's parameters with the name of their range."""
+    """A search space: its ranges by name, and per grid each parameter's range name."""
 
     ranges: dict[str, Range]
     grids: list[dict[str, str]]
 
     def point(self, choose: Callable[[str, Range], Any]) -> Point:
-        """Ask `choose` about each range that applies, given its earlier answers."""
+        """Build a point by calling `choose` on each range that it needs.
+
+        The chosen grid decides the parameters, and the chosen depth the layers.
+        """
         point: Point = {}
 
         def take(name: str) -> Any:
@@ -78,13 +87,13 @@ class Space:
                     take(f"{name}[{layer}]")
         return point
 
-    def point_at(self, shares: np.ndarray) -> Point:
-        """Return the point that lies the given share of the way along each range."""
-        share = dict(zip(self.ranges, shares, strict=True))
-        return self.point(lambda name, values: values.at(share[name]))
+    def point_from_unit(self, fractions: np.ndarray) -> Point:
+        """Map one fraction in [0, 1] per range to a point."""
+        fraction = dict(zip(self.ranges, fractions, strict=True))
+        return self.point(lambda name, values: values.from_unit(fraction[name]))
 
-    def holds(self, point: Point) -> bool:
-        return all(self.ranges[name].holds(held) for name, held in point.items())
+    def contains(self, point: Point) -> bool:
+        return all(self.ranges[name].contains(value) for name, value in point.items())
 
     def parameters(self, point: Point) -> dict[str, Any]:
         """Return the estimator's parameters at a point."""
@@ -98,16 +107,16 @@ class Space:
         return {parameter: value(name) for parameter, name in grid.items()}
 
     def narrowed(self, elite: list[Point]) -> Self:
-        """Shrink each range to the elite, whose best comes first."""
+        """Shrink each range to the values of the elite trials, given best first."""
         ranges = dict(self.ranges)
         for name, values in self.ranges.items():
-            held = [point[name] for point in elite if name in point]
-            if len(held) >= _FEWEST_TO_NARROW:
-                ranges[name] = values.narrowed(held, elite[0].get(name))
+            elite_values = [point[name] for point in elite if name in point]
+            if len(elite_values) >= _MIN_ELITE_TO_NARROW:
+                ranges[name] = values.narrowed(elite_values, elite[0].get(name))
         return replace(self, ranges=ranges)
 
-    def shown(self) -> dict[str, Any]:
-        return {name: values.shown() for name, values in self.ranges.items()}
+    def summary(self) -> dict[str, Any]:
+        return {name: values.summary() for name, values in self.ranges.items()}
 
 
 def read_space(distributions: Any, rng: np.random.RandomState) -> Space:
@@ -117,7 +126,7 @@ def read_space(distributions: Any, rng: np.random.RandomState) -> Space:
         raise TypeError("param_distributions must be a dict or a list of dicts.")
     ranges: dict[str, Range] = {}
     if len(grids) > 1:
-        ranges[_GRID] = Choices(range(len(grids)), tuple(range(len(grids))))
+        ranges[_GRID] = CategoricalRange(range(len(grids)), tuple(range(len(grids))))
     names = [
         {key: f"[{number}]{key}" if len(grids) > 1 else key for key in sorted(grid)}
         for number, grid in enumerate(grids)
@@ -133,12 +142,16 @@ def read_space(distributions: Any, rng: np.random.RandomState) -> Space:
     return Space(ranges, names)
 
 
-def _counts(name: str, given: Any, rng: np.random.RandomState) -> Numbers:
+def _positive_integer_range(
+    name: str, given: Any, rng: np.random.RandomState
+) -> NumericRange:
     counts = read_range(name, given, rng)
     if not (
-        isinstance(counts, Numbers)
+        isinstance(counts, NumericRange)
         and counts.low >= 1
-        and all(isinstance(counts.at(share), Integral) for share in (0, 0.5, 1))
+        and all(
+            isinstance(counts.from_unit(fraction), Integral) for fraction in (0, 0.5, 1)
+        )
     ):
         raise ValueError(f"{name} must be whole numbers from 1 up, as in range(1, 5).")
     return counts

@@ -7,14 +7,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._utils import StrOptions, validate_params
-from skhouse.model_selection import named_models, steering_score
+from skhouse.model_selection import named_models, primary_metric_key
 from skhouse.plotting._display import (
     COLOURS,
     Display,
     document_display,
     finish,
     footnote,
-    is_near,
+    is_inlier,
     line_style,
 )
 from skhouse.plotting._labels import as_label, format_ticks, number
@@ -98,9 +98,9 @@ class CurveDisplay(Display):
                     + (hint if hasattr(model, "cv_results_") else "")
                 )
             if curve == "loss_weights":
-                owner = f"{name}: " if len(models) > 1 else ""
+                prefix = f"{name}: " if len(models) > 1 else ""
                 for term, weights in zip(_LOSS_TERMS, values.T, strict=True):
-                    curves[owner + term] = _by_step(weights)
+                    curves[prefix + term] = _by_step(weights)
             else:
                 curves[name] = _by_step(values)
         log = curve != "loss_weights" and all(c.min() > 0 for c in curves.values())
@@ -121,11 +121,11 @@ class CurveDisplay(Display):
         if not hasattr(search, "cv_results_"):
             raise TypeError(f"{type(search).__name__} is not a tuning search.")
         results = search.cv_results_
-        key = steering_score(results, search.refit)
+        key = primary_metric_key(results, search.refit)
         scores = _by_step(results[key])
         failed = ~np.isfinite(scores.to_numpy())
-        # Only poor trials may be left out, however far ahead the best one is.
-        shown = is_near(scores.to_numpy(), tail=0.2) | (scores > scores.median())
+        # Hide only low outliers: an unusually good trial must stay visible.
+        shown = is_inlier(scores.to_numpy(), tail=0.2) | (scores > scores.median())
         rounds = np.asarray(results.get("round", np.zeros(len(scores))))
         points = {
             f"round {i}" if "round" in results else "trials": trials
@@ -133,7 +133,8 @@ class CurveDisplay(Display):
         }
         left_out = {"failed": failed.sum(), "far worse": (~shown & ~failed).sum()}
         note = ", ".join(f"{n} {why}" for why, n in left_out.items() if n)
-        metric = search.scoring if isinstance(search.scoring, str) else key[10:]
+        name = key.removeprefix("mean_test_")
+        metric = search.scoring if isinstance(search.scoring, str) else name
         return cls(
             {"best so far": scores.where(shown).cummax().ffill()},
             points=points,
@@ -143,22 +144,22 @@ class CurveDisplay(Display):
         ).plot(ax)
 
     def _draw(self, ax: Any) -> None:
-        for place, (name, values) in enumerate(self.curves.items(), len(ax.lines)):
+        for position, (name, values) in enumerate(self.curves.items(), len(ax.lines)):
             ax.plot(
                 values.index,
                 values.to_numpy(),
                 label=as_label(name),
                 marker="o" if len(values) == 1 else None,
                 drawstyle="steps-post" if self.points else "default",
-                **line_style(place) | ({"color": "0.3"} if self.points else {}),
+                **line_style(position) | ({"color": "0.3"} if self.points else {}),
             )
-        for place, (name, values) in enumerate(self.points.items()):
+        for position, (name, values) in enumerate(self.points.items()):
             ax.scatter(
                 values.index,
                 values.to_numpy(),
                 s=24,
-                color=COLOURS[place % len(COLOURS)],
-                marker=_MARKERS[place % len(_MARKERS)],
+                color=COLOURS[position % len(COLOURS)],
+                marker=_MARKERS[position % len(_MARKERS)],
                 label=as_label(name),
                 zorder=3,
             )

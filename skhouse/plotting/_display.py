@@ -1,4 +1,4 @@
-"""What the displays share: their axes, their colours, and a way with many points."""
+"""What the displays share: axes, colours, outlier limits and density plots."""
 
 from abc import ABCMeta, abstractmethod
 from typing import Any, Self
@@ -13,9 +13,10 @@ from skhouse.plotting._labels import as_text, number
 BLUE, RED, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 COLOURS = (BLUE, RED, GREEN, "#000000", "#CC79A7", "#E69F00", "#56B4E9")
 DIVERGING = "RdBu_r"
-MAX_POINTS = 2000  # More would cover each other.
+MAX_POINTS = 2000  # More would overlap, so they are drawn as hexagonal bins.
 WIDTH = 7.0
 _DASHES = ("-", "--", "-.", ":")
+_OUTLIER_MARGIN = 2  # In widths of the central range; see `is_inlier`.
 
 document_display = document(
     drawn="""\
@@ -51,10 +52,10 @@ class Display(metaclass=ABCMeta):
     def _draw(self, ax: Any) -> None: ...
 
 
-def line_style(place: int) -> dict[str, Any]:
+def line_style(position: int) -> dict[str, Any]:
     return {
-        "color": COLOURS[place % len(COLOURS)],
-        "linestyle": _DASHES[place % len(_DASHES)],
+        "color": COLOURS[position % len(COLOURS)],
+        "linestyle": _DASHES[position % len(_DASHES)],
     }
 
 
@@ -90,20 +91,32 @@ def footnote(ax: Any, text: str) -> None:
     )
 
 
-def is_near(values: np.ndarray, tail: float = 0.02) -> np.ndarray:
-    """Mark the finite values that are not so far out as to squeeze all the others."""
+def is_inlier(values: np.ndarray, tail: float = 0.02) -> np.ndarray:
+    """Mark the finite values that can be drawn without stretching the axis too far.
+
+    The central range runs from the `tail` quantile to the ``1 - tail`` quantile. An
+    inlier lies at most `_OUTLIER_MARGIN` times its width outside it. If that width is
+    0, every finite value is an inlier.
+    """
     finite = np.isfinite(values)
     if not finite.any():
         return finite
     low, high = np.quantile(values[finite], [tail, 1 - tail], method="nearest")
-    reach = 2 * (high - low) or np.inf
-    return finite & (low - reach <= values) & (values <= high + reach)
+    margin = _OUTLIER_MARGIN * (high - low) or np.inf
+    return finite & (low - margin <= values) & (values <= high + margin)
 
 
-def cloud(
-    ax: Any, x: np.ndarray, y: np.ndarray, counted: str | None, label: str | None = None
+def scatter_or_hexbin(
+    ax: Any,
+    x: np.ndarray,
+    y: np.ndarray,
+    count_label: str | None,
+    label: str | None = None,
 ) -> None:
-    """Draw points or, if they are many, their density, with a key named `counted`."""
+    """Draw the points or, past `MAX_POINTS`, their counts in hexagonal bins.
+
+    `count_label` names what the bins' colour bar counts; None omits the bar.
+    """
     if len(x) <= MAX_POINTS:
         size = 22 if len(x) <= 100 else 8
         ax.scatter(x, y, size, BLUE, alpha=0.7, linewidths=0, label=label)
@@ -114,10 +127,10 @@ def cloud(
         x, y, gridsize=60, bins="log", mincnt=1, yscale=ax.get_yscale(), linewidths=0.2
     )
     cells.set_cmap("viridis_r")
-    if counted:
-        key = ax.figure.colorbar(cells, ax=ax, format=FuncFormatter(number))
-        key.set_label(f"{counted} per cell")
-        key.minorticks_off()
+    if count_label:
+        colorbar = ax.figure.colorbar(cells, ax=ax, format=FuncFormatter(number))
+        colorbar.set_label(f"{count_label} per cell")
+        colorbar.minorticks_off()
 
 
 def check_frame(frame: Any, columns: list[str], source: str) -> None:

@@ -1,4 +1,4 @@
-"""Tables of numbers about the columns, shaded by size."""
+"""Heat maps of feature scores and of correlations."""
 
 from numbers import Integral
 from typing import Any, Self
@@ -85,7 +85,7 @@ class FeatureDisplay(Display):
         # A column that copies the price has an infinite F statistic.
         table = (ranked / top).clip(-1, 1).to_frame().iloc[:max_features]
         note = f"Shares of {type(steps[-1]).__name__}'s top score"
-        note += _showing(max_features, len(ranked), "best")
+        note += _truncation_note(max_features, len(ranked), "best")
         return cls(table, note=note).plot(ax)
 
     @classmethod
@@ -110,12 +110,13 @@ class FeatureDisplay(Display):
         """
         check_frame(ranking, list(_MEASURES), "rank_features")
         scores = ranking[list(_MEASURES)].rename(columns=_MEASURES)
-        # A tree's scores are in squared money, and grey grades all lie close together.
+        # Rescale, as the measures differ in unit. Grey grades lie close together, so
+        # their colours are also stretched from the lowest to the highest.
         table = (scores / scores.max()).assign(Pearson=scores["Pearson"])
         grey = table["Grey grade"]
         shades = table.assign(**{"Grey grade": (grey - grey.min()) / (1 - grey.min())})
         note = "All but Pearson are shares of that measure's top score"
-        note += _showing(max_features, len(table), "best")
+        note += _truncation_note(max_features, len(table), "best")
         best = slice(max_features)
         return cls(table.iloc[best], shades=shades.iloc[best], note=note).plot(ax)
 
@@ -163,7 +164,7 @@ class FeatureDisplay(Display):
         if numbers.empty:
             raise ValueError("X has no column of numbers that vary.")
         note = f"{method.title()} correlation"
-        note += _showing(
+        note += _truncation_note(
             max_features, numbers.shape[1], "first" if y is None else "closest"
         )
         if y is None:
@@ -195,13 +196,13 @@ class FeatureDisplay(Display):
         ax.imshow(shades, cmap=DIVERGING, vmin=-1, vmax=1, aspect="auto")
         for (row, column), value in np.ndenumerate(self.table.to_numpy(dtype=float)):
             if np.isfinite(value):
-                ink = "white" if abs(shades[row, column]) > 0.6 else "black"
+                text_colour = "white" if abs(shades[row, column]) > 0.6 else "black"
                 style = {"ha": "center", "va": "center", "fontsize": "small"}
-                ax.text(column, row, f"{value:z.2f}", color=ink, **style)
-        slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+                ax.text(column, row, f"{value:z.2f}", color=text_colour, **style)
+        rotated = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
         rows, columns = ([as_text(name) for name in names] for names in self.table.axes)
         ax.set_xticks(
-            range(len(columns)), columns, **slant if self._is_crowded() else {}
+            range(len(columns)), columns, **rotated if self._is_crowded() else {}
         )
         ax.set_yticks(range(len(rows)), rows)
         ax.tick_params(length=0)
@@ -210,10 +211,10 @@ class FeatureDisplay(Display):
 
 
 def _feature_scores(step: Any) -> np.ndarray | None:
-    # Bayesian linear models have scores_ too, but of their iterations.
+    # Bayesian linear models also have scores_, but per iteration, not per feature.
     is_selector = hasattr(step, "get_support")
     return getattr(step, "scores_" if is_selector else "feature_importances_", None)
 
 
-def _showing(limit: int, count: int, which: str) -> str:
+def _truncation_note(limit: int, count: int, which: str) -> str:
     return f"\nThe {which} {limit} of {count:,} columns" if count > limit else ""

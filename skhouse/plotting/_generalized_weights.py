@@ -9,16 +9,16 @@ from skhouse._tables import check_table, column_names, column_position
 from skhouse.inspection import generalized_weights
 from skhouse.plotting._display import (
     Display,
-    cloud,
     document_display,
     finish,
     footnote,
-    is_near,
+    is_inlier,
+    scatter_or_hexbin,
 )
 from skhouse.plotting._labels import format_ticks, number
 from skhouse.plotting._models import refitted
 
-_PER_ROW, _DEFAULT_PANELS = 3, 9
+_PANELS_PER_ROW, _DEFAULT_PANELS = 3, 9
 _NAMES = {"log_odds": "Generalized weight", "slope": "Slope"}
 
 
@@ -83,7 +83,7 @@ class GeneralizedWeightsDisplay(Display):
             if others := [name for name in features if name not in weights]:
                 raise ValueError(f"Only numbers have weights; {others} are not.")
         elif weights.shape[1] > _DEFAULT_PANELS:
-            # Unlike slopes, log odds are per range of the input, and so compare.
+            # Rank by log-odds weights: unlike slopes, they share a scale across inputs.
             sizes = weights if kind == "log_odds" else generalized_weights(estimator, X)
             features = sizes.abs().median().nlargest(_DEFAULT_PANELS).index
         else:
@@ -99,7 +99,7 @@ class GeneralizedWeightsDisplay(Display):
 
     def _grid(self) -> tuple[int, int]:
         n = self.weights.shape[1]
-        return -(-n // _PER_ROW), min(n, _PER_ROW)
+        return -(-n // _PANELS_PER_ROW), min(n, _PANELS_PER_ROW)
 
     def _size(self) -> tuple[float, float]:
         n_rows, n_columns = self._grid()
@@ -117,18 +117,18 @@ class GeneralizedWeightsDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         self.axes_ = self._panels(ax)
-        for place, (name, panel) in enumerate(
+        for position, (name, panel) in enumerate(
             zip(self.weights, self.axes_, strict=True)
         ):
             x, y = self.values[name].to_numpy(), self.weights[name].to_numpy()
             # Log odds run off to infinity at both ends of the target's range.
-            shown = is_near(x) & is_near(y, tail=0.1)
+            shown = is_inlier(x) & is_inlier(y, tail=0.1)
             panel.axhline(0, color="0.2", linewidth=0.8)
-            cloud(panel, x[shown], y[shown], counted=None)
+            scatter_or_hexbin(panel, x[shown], y[shown], count_label=None)
             panel.locator_params(axis="x", nbins=3)
             panel.ticklabel_format(axis="x", style="plain", useOffset=False)
             format_ticks(panel.yaxis, number)
-            finish(panel, name, "" if place % _PER_ROW else _NAMES[self.kind])
+            finish(panel, name, "" if position % _PANELS_PER_ROW else _NAMES[self.kind])
             if not shown.all():
                 footnote(panel, f"{(~shown).sum():,} not drawn")
         if self.kind == "log_odds":

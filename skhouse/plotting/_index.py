@@ -1,4 +1,4 @@
-"""A price index with its interval, or with its forecast's fan."""
+"""A price index with its confidence bands, or with a fan chart of its forecast."""
 
 from typing import Any, Self
 
@@ -124,34 +124,43 @@ class IndexDisplay(Display):
         dates, first = _dates(self.index), len(ax.lines)
         n_named = 1 if self.index.shape[1] > len(COLOURS) else self.index.shape[1]
         named, others = self.index.iloc[:, :n_named], self.index.iloc[:, n_named:]
-        for place, (name, values) in enumerate(named.items(), first):
-            ax.plot(dates, values.to_numpy(), label=as_label(name), **line_style(place))
+        for position, (name, values) in enumerate(named.items(), first):
+            ax.plot(
+                dates, values.to_numpy(), label=as_label(name), **line_style(position)
+            )
         if not others.empty:
             lines = ax.plot(dates, others.to_numpy(), color="0.7", lw=0.6, zorder=1.5)
             lines[0].set_label(f"{others.shape[1]:,} areas")
 
         colour = line_style(first)["color"]
         if self.forecast is not None:
-            ahead = self._from_origin(self.forecast)
+            ahead = self._prepend_last_value(self.forecast)
             ax.plot(
                 _dates(ahead), ahead.to_numpy(), "--", color=colour, label="Forecast"
             )
         for rank, level in enumerate(sorted(self.bands, reverse=True)):
             low, high = (
-                self._from_origin(self.bands[level][c]) for c in ("lower", "upper")
+                self._prepend_last_value(self.bands[level][c])
+                for c in ("lower", "upper")
             )
             # Bands are translucent, so that another index's show through them.
-            tint = {"color": colour, "linewidth": 0}
+            band_style = {"color": colour, "linewidth": 0}
             ax.fill_between(
-                _dates(low), low.to_numpy(), high.to_numpy(), alpha=_OPACITY, **tint
+                _dates(low),
+                low.to_numpy(),
+                high.to_numpy(),
+                alpha=_OPACITY,
+                **band_style,
             )
             stacked = 1 - (1 - _OPACITY) ** (rank + 1)
-            ax.fill([], [], alpha=stacked, label=f"{percent(level)} interval", **tint)
+            ax.fill(
+                [], [], alpha=stacked, label=f"{percent(level)} interval", **band_style
+            )
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
         format_ticks(ax.yaxis, number)
         finish(ax, ylabel="Index")
 
-    def _from_origin(self, values: pd.Series) -> pd.Series:
+    def _prepend_last_value(self, values: pd.Series) -> pd.Series:
         """Start a forecast or its bound at the last known value."""
         if self.forecast is None:
             return values

@@ -1,4 +1,4 @@
-"""One figure per group or model, with its interval."""
+"""One statistic per group or model, with its confidence interval."""
 
 from numbers import Real
 from typing import Any, Self
@@ -29,7 +29,8 @@ from skhouse.plotting._labels import (
 )
 
 _MAX_ROWS = 200
-_MIN_SALES = 10  # As in ratio_study.
+_MIN_SALES = 10  # The default of ratio_study.
+_N_RESAMPLES = 1000  # Likewise.
 _NAMES = {
     "median_ratio": "Median ratio of estimate to price",
     "cod": "Coefficient of dispersion",
@@ -160,8 +161,8 @@ class IntervalDisplay(Display):
             ]
             groups = pd.Categorical.from_codes(bands - 1, names)
         elif np.ndim(groups) == 1:
-            _check_count(pd.Series(np.asarray(groups)).nunique())
-        n_resamples = 0 if statistic in _NOT_RESAMPLED else 1000
+            _check_n_groups(pd.Series(np.asarray(groups)).nunique())
+        n_resamples = 0 if statistic in _NOT_RESAMPLED else _N_RESAMPLES
         study = ratio_study(price, estimate, groups, n_resamples=n_resamples)
         study = study.rename_axis([title or "group", "statistic"])
         return cls.from_study(study, statistic=statistic, ax=ax)
@@ -188,7 +189,7 @@ class IntervalDisplay(Display):
         if statistic not in study.index.get_level_values(1):
             raise ValueError(f"The study has no rows for statistic={statistic!r}.")
         rows = study.xs(statistic, level=1)
-        _check_count(len(rows) - 1)
+        _check_n_groups(len(rows) - 1)
         low, high = rows[["accepted_low", "accepted_high"]].iloc[0]
         accepted = None if np.isnan(low) else (low, high)
         if accepted:
@@ -197,10 +198,13 @@ class IntervalDisplay(Display):
             too_few = rows["low"].isna()
         else:
             too_few = rows["n_sales"] < _MIN_SALES
-        too_few &= rows["value"].notna()  # Ties, too, can leave a group without one.
+        # Ties can make a statistic undefined in a group that has enough sales.
+        too_few &= rows["value"].notna()
         verdict = rows["verdict"].fillna("").mask(too_few, "too few sales")
         table = rows[["value", "low", "high"]].assign(verdict=verdict)
-        table.index = [f"{_name(g)} (n = {n:,})" for g, n in rows["n_sales"].items()]
+        table.index = [
+            f"{_group_label(g)} (n = {n:,})" for g, n in rows["n_sales"].items()
+        ]
         table.index.name = None if rows.index.name == "group" else rows.index.name
         return cls(table, statistic, accepted=accepted).plot(ax)
 
@@ -266,7 +270,7 @@ class IntervalDisplay(Display):
         finish(ax, measure, table.index.name or "", grid="y")
 
 
-def _check_count(n_groups: int) -> None:
+def _check_n_groups(n_groups: int) -> None:
     if n_groups > _MAX_ROWS:
         raise ValueError(
             f"A figure has room for {_MAX_ROWS} groups, but there are {n_groups:,}. "
@@ -274,12 +278,15 @@ def _check_count(n_groups: int) -> None:
         )
 
 
-def _name(label: Any) -> str:
-    """Write a bin by its ends, and 3 rooms as 3 though a gap has made them floats."""
+def _group_label(label: Any) -> str:
+    """Write a bin by its ends, and a whole float as an integer.
+
+    One missing value turns a column of counts, such as rooms, into floats.
+    """
     if isinstance(label, pd.Interval) and isinstance(label.left, Real):
         # Bins of years need no commas, and bins of prices no decimals.
         ends: Any = label.left, label.right
-        low, high = (f"{x:,.0f}" if abs(x) >= 10_000 else _name(x) for x in ends)
+        low, high = (f"{x:,.0f}" if abs(x) >= 10_000 else _group_label(x) for x in ends)
         return (
             f"{'over ' * label.open_left}{low} to {'under ' * label.open_right}{high}"
         )

@@ -13,16 +13,18 @@ from skhouse.plotting._display import (
     RED,
     WIDTH,
     Display,
-    cloud,
     document_display,
     finish,
     footnote,
-    is_near,
+    is_inlier,
+    scatter_or_hexbin,
 )
 from skhouse.plotting._labels import format_money, format_ticks, number, percent
 
-_MAX_UNSORTED = 100
-_ALWAYS_SHOWN = 2  # A token price has an error of millions, and would flatten the rest.
+_MAX_UNSORTED = 100  # More sales than this are drawn in order of price.
+# Errors up to +200% are always drawn. Larger ones are hidden if they are outliers, as
+# a nominal price such as $1 would stretch the axis until the rest look like zero.
+_MAX_ERROR_ALWAYS_SHOWN = 2
 _ERROR = "Estimate above or below the price"
 
 
@@ -132,32 +134,36 @@ class ValuationDisplay(Display):
 
     def _draw_prices(self, ax: Any, sales: np.ndarray) -> None:
         price, estimate = self.y_true, self.y_pred
-        n_far = 0
+        n_outliers = 0
         if is_sorted := len(sales) > _MAX_UNSORTED:
             order = np.argsort(price)
-            order = order[(is_near(np.log(price)) & is_near(np.log(estimate)))[order]]
-            n_far, sales = len(sales) - len(order), sales[: len(order)]
+            order = order[
+                (is_inlier(np.log(price)) & is_inlier(np.log(estimate)))[order]
+            ]
+            n_outliers, sales = len(sales) - len(order), sales[: len(order)]
             price, estimate = price[order], estimate[order]
             ax.set_yscale("log")
-            # The line only rises, so a few of its points fix every pixel.
-            few = np.linspace(0, len(sales) - 1, min(len(sales), MAX_POINTS), dtype=int)
-            line = sales[few], price[few]
-            ax.plot(*line, color="white", linewidth=3)  # Sets it off the cloud.
+            # The prices are sorted, so a subset of them draws the same line.
+            subset = np.linspace(
+                0, len(sales) - 1, min(len(sales), MAX_POINTS), dtype=int
+            )
+            line = sales[subset], price[subset]
+            ax.plot(*line, color="white", linewidth=3)  # An outline, for contrast.
             ax.plot(*line, color=RED, label="Price")
         else:
             ax.vlines(sales, price, estimate, GREY, linewidth=0.8, zorder=1)
             ax.scatter(sales, price, 26, RED, marker="x", label="Price")
-        cloud(ax, sales, estimate, "Estimates", label="Estimate")
+        scatter_or_hexbin(ax, sales, estimate, "Estimates", label="Estimate")
         format_money(ax.yaxis, self.currency)
         finish(ax, "Sale, from the cheapest" if is_sorted else "Sale", "Price")
-        if n_far:
-            footnote(ax, f"Far prices or estimates not drawn: {n_far:,}")
+        if n_outliers:
+            footnote(ax, f"Far prices or estimates not drawn: {n_outliers:,}")
 
     def _draw_errors(self, ax: Any, sales: np.ndarray) -> None:
         errors = self.y_pred / self.y_true - 1
-        shown = is_near(errors) | (errors <= _ALWAYS_SHOWN)
+        shown = is_inlier(errors) | (errors <= _MAX_ERROR_ALWAYS_SHOWN)
         ax.axhline(0, color="0.2", linewidth=0.8)
-        cloud(ax, sales[shown], errors[shown], "Sales")
+        scatter_or_hexbin(ax, sales[shown], errors[shown], "Sales")
         format_ticks(ax.yaxis, percent)
         finish(ax, "Sale", _ERROR)
         if not shown.all():
@@ -168,7 +174,7 @@ class ValuationDisplay(Display):
         from matplotlib.ticker import FuncFormatter
 
         assert self.places is not None
-        shown = is_near(self.places[:, 0]) & is_near(self.places[:, 1])
+        shown = is_inlier(self.places[:, 0]) & is_inlier(self.places[:, 1])
         north, east = self.places[shown].T
         errors = (self.y_pred / self.y_true - 1)[shown]
         in_degrees = np.abs(north).max() < 90 and np.abs(east).max() <= 360
@@ -180,10 +186,10 @@ class ValuationDisplay(Display):
             )
             label = _ERROR
         else:
-            marks = _median_cells(ax, east, north, errors, aspect)
+            marks = _median_hexbin(ax, east, north, errors, aspect)
             label = f"{_ERROR}, median of each cell"
-        reach = np.quantile(np.abs(np.asarray(marks.get_array())), 0.98) or 0.01
-        marks.set(cmap=DIVERGING, clim=(-reach, reach))
+        colour_limit = np.quantile(np.abs(np.asarray(marks.get_array())), 0.98) or 0.01
+        marks.set(cmap=DIVERGING, clim=(-colour_limit, colour_limit))
         ax.figure.colorbar(
             marks, ax=ax, label=label, format=FuncFormatter(percent), extend="both"
         )
@@ -197,10 +203,10 @@ class ValuationDisplay(Display):
             footnote(ax, f"Sales with no place or a far one: {(~shown).sum():,}")
 
 
-def _median_cells(
+def _median_hexbin(
     ax: Any, east: np.ndarray, north: np.ndarray, errors: np.ndarray, aspect: float
 ) -> Any:
-    """Draw regular hexagons, few enough that a median says more than one sale does."""
+    """Draw the median error in regular hexagons, sized to hold several sales each."""
     half = max(np.ptp(east), aspect * np.ptp(north)) / 2 or 1e-3
     x, y = (east.min() + east.max()) / 2, (north.min() + north.max()) / 2
     return ax.hexbin(

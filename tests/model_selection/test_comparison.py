@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 import skhouse
 from skhouse.metrics import ratio_study
 from skhouse.model_selection import SaleDateSplit, compare_models, out_of_fold
-from skhouse.model_selection._contenders import named_models
+from skhouse.model_selection._named_models import named_models
 
 rng = np.random.default_rng(0)
 PRICES = rng.lognormal(12, 0.4, 200)

@@ -71,9 +71,9 @@ def bowl():
 )
 def test_numbers_narrow_to_the_elites_deciles(given, best, expected):
     # The 10th and 90th percentiles of these five are 340 and 660.
-    shown = read_range("batch", given, RNG).narrowed([300, 400, 500, 600, 700], best)
-    assert shown.shown() == expected
-    assert type(shown.shown()[0]) is type(expected[0])
+    narrowed = read_range("batch", given, RNG).narrowed([300, 400, 500, 600, 700], best)
+    assert narrowed.summary() == expected
+    assert type(narrowed.summary()[0]) is type(expected[0])
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_numbers_narrow_to_the_elites_deciles(given, best, expected):
 )
 def test_a_majority_fixes_a_category_but_the_best_stays(elite, expected):
     choices = read_range("kind", list("abcd"), RNG)
-    assert choices.narrowed(elite, elite[0]).shown() == list(expected)
+    assert choices.narrowed(elite, elite[0]).summary() == list(expected)
 
 
 def test_a_layer_is_narrowed_only_by_three_trials_that_have_it():
@@ -91,7 +91,7 @@ def test_a_layer_is_narrowed_only_by_three_trials_that_have_it():
         {"h[depth]": len(sizes)} | {f"h[{i}]": width for i, width in enumerate(sizes)}
         for sizes in [(20, 60, 5), (10, 50, 6), (30, 70), (20,), (20,)]
     ]
-    assert space.narrowed(elite).shown() == {
+    assert space.narrowed(elite).summary() == {
         "h[depth]": (1, 3),
         "h[0]": (14, 26),
         "h[1]": (52, 68),

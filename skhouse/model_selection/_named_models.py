@@ -19,7 +19,7 @@ from skhouse.preprocessing import TableEncoder
 def named_models(models: Any) -> dict[Any, Any]:
     """Return a dict of estimators, given one, a list, a dict or None."""
     if models is None:
-        return _own_regressors() | _controls()
+        return _skhouse_regressors() | _baselines()
     if hasattr(models, "fit"):
         models = [models]
     if isinstance(models, list | tuple):
@@ -35,8 +35,8 @@ def named_models(models: Any) -> dict[Any, Any]:
     return dict(models)
 
 
-def _own_regressors() -> dict[str, Any]:
-    # The macro models explain an index from its drivers, not a price from a home.
+def _skhouse_regressors() -> dict[str, Any]:
+    # Leave out the macro models: they predict a price index, not a home's price.
     public = [getattr(skhouse, n) for n in skhouse.__all__ if not n.startswith("Macro")]
     return {
         cls.__name__: cls(random_state=0)
@@ -45,7 +45,7 @@ def _own_regressors() -> dict[str, Any]:
     }
 
 
-def _controls() -> dict[str, Any]:
+def _baselines() -> dict[str, Any]:
     def on_log_price(regressor: Any) -> Pipeline:
         logged = TransformedTargetRegressor(regressor, func=np.log, inverse_func=np.exp)
         return make_pipeline(TableEncoder(), logged)
