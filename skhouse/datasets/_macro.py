@@ -1,4 +1,18 @@
-"""A synthetic economy whose effects on the house price index are known."""
+"""A synthetic economy whose effects on the house price index are known.
+
+Each driver is a linear trend plus a first-order autoregressive, or AR(1), deviation.
+The log index follows the drivers by partial adjustment. In month t, with Z standard
+normal:
+
+    deviation[t] = DRIVER_AUTOCORRELATION * deviation[t - 1] + shock * Z
+    driver[t] = start + drift * t + deviation[t]
+    fair[t] = sum(effect * (driver[t] - driver[0]))
+    log_index[t] = inertia * log_index[t - 1] + (1 - inertia) * fair[t]
+
+The true index is 100 exp(log_index), and `hpi` adds AR(1) noise to its log. The model
+and its numbers are this package's own. DESCRIPTION states them for users, so change
+both together.
+"""
 
 from numbers import Integral, Real
 
@@ -9,7 +23,8 @@ from sklearn.utils import Bunch
 from skhouse._utils import NOT_NEGATIVE, Interval, validate_params
 from skhouse.datasets._bunch import pack
 
-# Each driver wanders around `start` plus `drift` a month, with steps of size `shock`.
+# Per driver: the trend's first value and monthly slope, the standard deviation of the
+# monthly shocks, and the long-run effect of one unit on the log index.
 DRIVERS = pd.DataFrame(
     [
         [3.0, 0.0, 0.2, -0.01],
@@ -21,6 +36,9 @@ DRIVERS = pd.DataFrame(
     index=["base_rate", "mortgage_rate", "cpi", "exchange_rate", "stock_index"],
     columns=["start", "drift", "shock", "effect"],
 )
+DRIVER_AUTOCORRELATION = 0.95  # Of a driver's deviation, from one month to the next.
+NOISE_AUTOCORRELATION = 0.9  # Likewise, of the noise in the log index.
+RATE_PASS_THROUGH = 0.5  # Share of the base rate's deviation added to mortgage_rate.
 
 DESCRIPTION = """\
 Synthetic monthly economy
@@ -99,22 +117,23 @@ def make_macro(
     rng = np.random.default_rng(random_state)
     start, drift, shock, effect = DRIVERS.to_numpy().T
     shocks = rng.standard_normal((n_samples, len(DRIVERS) + 1))
-    swings = _fading_sum(shocks[:, :-1] * shock, 0.95)
-    swings[:, 1] += swings[:, 0] / 2
-    drivers = start + np.outer(np.arange(n_samples), drift) + swings
-    level = _fading_sum((1 - inertia) * (drivers - drivers[0]) @ effect, inertia)
+    deviations = _ar1_filter(shocks[:, :-1] * shock, DRIVER_AUTOCORRELATION)
+    deviations[:, 1] += RATE_PASS_THROUGH * deviations[:, 0]
+    drivers = start + np.outer(np.arange(n_samples), drift) + deviations
+    log_index = _ar1_filter((1 - inertia) * (drivers - drivers[0]) @ effect, inertia)
 
     months = pd.period_range("2005-01", periods=n_samples, freq="M", name="month")
     frame = pd.DataFrame(drivers, months, DRIVERS.index)
-    true_index = pd.Series(100 * np.exp(level), months, name="true_index")
-    frame["hpi"] = true_index * np.exp(_fading_sum(noise * shocks[:, -1], 0.9))
+    true_index = pd.Series(100 * np.exp(log_index), months, name="true_index")
+    log_noise = _ar1_filter(noise * shocks[:, -1], NOISE_AUTOCORRELATION)
+    frame["hpi"] = true_index * np.exp(log_noise)
     effects = DRIVERS["effect"].copy()
     return pack(frame, DESCRIPTION, return_X_y, effects=effects, true_index=true_index)
 
 
-def _fading_sum(steps: np.ndarray, kept: float) -> np.ndarray:
-    """Add up the rows of `steps`, keeping that share of the sum from row to row."""
-    total = steps.copy()
+def _ar1_filter(innovations: np.ndarray, coefficient: float) -> np.ndarray:
+    """Return x with ``x[t] = coefficient * x[t - 1] + innovations[t]``, by row."""
+    total = innovations.copy()
     for row in range(1, len(total)):
-        total[row] += kept * total[row - 1]
+        total[row] += coefficient * total[row - 1]
     return total

@@ -1,4 +1,14 @@
-"""A synthetic housing market whose true prices and index are known."""
+"""A synthetic housing market whose true prices and index are known.
+
+Prices follow a hedonic model, additive in the log, with log-normal noise:
+
+    ln(price) = ln(BASE_PRICE) + effects of size, rooms, age, type, district and
+                location + ln(true_index / 100) + noise * Z
+
+Z is standard normal, and the index is compound growth times a sine cycle in the log.
+The model and its numbers are this package's own. DESCRIPTION gives users each term in
+full, so change both together.
+"""
 
 from datetime import date
 from numbers import Real
@@ -12,8 +22,26 @@ from skhouse.datasets._bunch import pack
 
 CENTRE_LATITUDE, CENTRE_LONGITUDE = 42.0, -93.6
 HALF_WIDTH = 0.1  # Degrees from the centre to the edge of town.
-CYCLE_YEARS = 7
+CYCLE_YEARS = 7  # The period of the market cycle.
 
+# How the homes are drawn.
+LOG_SIZE_STD = 0.25  # Of log size, around the median size of the home's type.
+AREA_PER_ROOM = 25  # Square metres, on average.
+ROOMS_STD = 0.6  # Of the number of rooms at a given size, before rounding.
+AGE_LIMIT = 100  # Ages are uniform over the whole years below this.
+
+# The price of a new flat of this size and rooms, before district and location.
+BASE_PRICE, BASE_SIZE, BASE_ROOMS = 250_000, 100, 4
+
+# Effects on the log price.
+SIZE_ELASTICITY = 0.7  # Per unit of log size.
+ROOM_PREMIUM = 0.03  # Per room.
+MAX_DEPRECIATION, DEPRECIATION_YEARS = 0.3, 30  # An exponential's limit and time scale.
+DISTRICT_AMPLITUDE, DISTRICT_FREQUENCY = 0.15, 2.4  # A sine of the district's number.
+CENTRE_PREMIUM, CENTRE_DECAY = 0.4, 4  # A Gaussian peak at the centre of town.
+WAVE_AMPLITUDE, EAST_FREQUENCY, NORTH_FREQUENCY = 0.1, 3, 2  # A wave across the town.
+
+# Per type: its share of the homes, its median size and its effect on the log price.
 TYPES = pd.DataFrame(
     {"share": [0.4, 0.3, 0.3], "size": [65, 100, 150], "premium": [0.0, 0.05, 0.15]},
     index=["flat", "terraced", "detached"],
@@ -131,15 +159,15 @@ def make_sales(
     parcels = rng.permutation(np.concatenate([np.arange(n_homes), resold]))
 
     days = pd.date_range(first, last, unit="us")
-    sold = rng.integers(len(days), size=n_samples)
+    sale_day = rng.integers(len(days), size=n_samples)
     index = _market_index(first, last, growth, cycle)
-    level = index[days.to_period("M")].to_numpy()[sold] / 100
+    level = index[days.to_period("M")].to_numpy()[sale_day] / 100
     true_price = pd.Series(
-        _value(homes, first.year)[parcels] * level, name="true_price"
+        _hedonic_price(homes, first.year)[parcels] * level, name="true_price"
     )
 
     frame = homes.take(parcels).reset_index(names="parcel")
-    frame["date"] = days[sold]
+    frame["date"] = days[sale_day]
     frame["price"] = true_price * rng.lognormal(0, noise, n_samples)
     return pack(frame, DESCRIPTION, return_X_y, true_price=true_price, true_index=index)
 
@@ -157,40 +185,40 @@ def _draw_homes(
 ) -> pd.DataFrame:
     """Return one row per parcel, all built by `first_year`."""
     kind = rng.choice(len(TYPES), n_homes, p=TYPES["share"])
-    size = TYPES["size"].to_numpy()[kind] * rng.lognormal(0, 0.25, n_homes)
-    rooms = np.rint(rng.normal(size / 25, 0.6)).clip(min=1)
+    size = TYPES["size"].to_numpy()[kind] * rng.lognormal(0, LOG_SIZE_STD, n_homes)
+    rooms = np.rint(rng.normal(size / AREA_PER_ROOM, ROOMS_STD)).clip(min=1)
     east, north = rng.uniform(-HALF_WIDTH, HALF_WIDTH, (2, n_homes))
     turn = np.arctan2(north, east) / (2 * np.pi)
-    wedge = np.floor(turn * n_districts).astype(np.int64) % n_districts
+    district = np.floor(turn * n_districts).astype(np.int64) % n_districts
     districts = [f"district_{k}" for k in range(n_districts)]
     return pd.DataFrame(
         {
             "size": size.round(1),
             "rooms": rooms.astype(np.int64),
-            "year_built": first_year - rng.integers(100, size=n_homes),
+            "year_built": first_year - rng.integers(AGE_LIMIT, size=n_homes),
             "type": pd.Categorical.from_codes(kind, TYPES.index),
-            "district": pd.Categorical.from_codes(wedge, districts),
+            "district": pd.Categorical.from_codes(district, districts),
             "latitude": CENTRE_LATITUDE + north,
             "longitude": CENTRE_LONGITUDE + east,
         }
     )
 
 
-def _value(homes: pd.DataFrame, first_year: int) -> np.ndarray:
+def _hedonic_price(homes: pd.DataFrame, first_year: int) -> np.ndarray:
     """Return each home's true price in the first month."""
     u = (homes["longitude"] - CENTRE_LONGITUDE) / HALF_WIDTH
     v = (homes["latitude"] - CENTRE_LATITUDE) / HALF_WIDTH
     age = first_year - homes["year_built"]
     log_premium = (
-        0.7 * np.log(homes["size"] / 100)
-        + 0.03 * (homes["rooms"] - 4)
-        - 0.3 * (1 - np.exp(-age / 30))
+        SIZE_ELASTICITY * np.log(homes["size"] / BASE_SIZE)
+        + ROOM_PREMIUM * (homes["rooms"] - BASE_ROOMS)
+        - MAX_DEPRECIATION * (1 - np.exp(-age / DEPRECIATION_YEARS))
         + TYPES["premium"].to_numpy()[homes["type"].cat.codes]
-        + 0.15 * np.sin(2.4 * homes["district"].cat.codes)
-        + 0.4 * np.exp(-4 * (u**2 + v**2))
-        + 0.1 * np.sin(3 * u) * np.cos(2 * v)
+        + DISTRICT_AMPLITUDE * np.sin(DISTRICT_FREQUENCY * homes["district"].cat.codes)
+        + CENTRE_PREMIUM * np.exp(-CENTRE_DECAY * (u**2 + v**2))
+        + WAVE_AMPLITUDE * np.sin(EAST_FREQUENCY * u) * np.cos(NORTH_FREQUENCY * v)
     )
-    return 250_000 * np.exp(log_premium.to_numpy())
+    return BASE_PRICE * np.exp(log_premium.to_numpy())
 
 
 def _market_index(
@@ -199,6 +227,6 @@ def _market_index(
     """Return the market level in each month, 100 in the first."""
     months = pd.period_range(first, last, freq="M", name="month")
     years = np.arange(len(months)) / 12
-    swing = cycle * np.sin(2 * np.pi * years / CYCLE_YEARS)
-    level = 100 * np.exp(years * np.log1p(growth) + swing)
+    cyclical = cycle * np.sin(2 * np.pi * years / CYCLE_YEARS)
+    level = 100 * np.exp(years * np.log1p(growth) + cyclical)
     return pd.Series(level, index=months, name="true_index")
