@@ -421,8 +421,10 @@ def test_no_global_state_changes(regressor, sales, seed):
 def test_the_fitted_state_is_plain_and_survives_saving(regressor, sales):
     X, y = sales
     expected = regressor.fit(X, y).predict(X)
-    plain = [leaf for leaf in leaves(regressor) if not isinstance(leaf, BaseEstimator)]
-    assert {type(leaf).__module__ for leaf in plain} <= {"builtins", "numpy"}
+    assert {type(leaf).__module__ for leaf in leaves(regressor)} <= {
+        "builtins",
+        "numpy",
+    }
     assert_array_equal(pickle.loads(pickle.dumps(regressor)).predict(X), expected)
     saved = skops.io.dumps(regressor)
     trusted = skops.io.get_untrusted_types(data=saved)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from skhouse._tables import check_aligned, check_pair
-from skhouse._utils import FRACTION, Interval, validate_params
+from skhouse._utils import FRACTION, Interval, text_array, validate_params
 from skhouse.metrics._intervals import STATISTICS, intervals, statistics
 from skhouse.metrics._ratios import Ratios
 
@@ -124,7 +124,8 @@ def ratio_study(
         names=["group", "statistic"],
     )
     columns = ["n_sales", "n_trimmed", *_FIGURES, "verdict"]
-    return pd.DataFrame(records, index, columns).astype({"verdict": "str"})
+    study = pd.DataFrame(records, index, columns)
+    return study.assign(verdict=text_array(study["verdict"]))
 
 
 @validate_params(

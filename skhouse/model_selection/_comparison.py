@@ -24,7 +24,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.utils.parallel import Parallel, delayed
 
 from skhouse._tables import positive_prices
-from skhouse._utils import FRACTION, validate_params
+from skhouse._utils import FRACTION, text_array, validate_params
 from skhouse.metrics import STATISTICS, Ratios, statistics
 from skhouse.model_selection._folds import (
     Fold,
@@ -146,7 +146,8 @@ def compare_models(
         rows[name] |= dict(zip(_DIFFERENCE, bounds, strict=True))
     index = pd.Index(list(rows), name="model", tupleize_cols=False)
     table = pd.DataFrame(list(rows.values()), index, [*_FIGURES, "failure"])
-    return table.astype({"failure": "str"}).sort_values("rmsle", kind="stable")
+    table["failure"] = text_array(table["failure"])
+    return table.sort_values("rmsle", kind="stable")
 
 
 def _try_fold(model: Any, X: Any, prices: np.ndarray, fold: Fold) -> Outcome | str:

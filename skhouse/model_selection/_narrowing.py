@@ -17,7 +17,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags, check_random_state, get_tags
 
-from skhouse._utils import COUNT, BaseSearchCV, Interval, fit_method
+from skhouse._utils import COUNT, BaseSearchCV, Interval, SavedFormatMixin, fit_method
 from skhouse.model_selection._space import read_space
 
 _ELITE_ONE_IN = 10  # The elite is the best tenth of the trials, as in the paper.
@@ -25,7 +25,7 @@ _MIN_ELITE_SIZE = 5  # In a short search, a tenth would be only a trial or two.
 _MIN_RANDOM_TRIALS = 10  # In the first round, if `n_iter` allows that many.
 
 
-class NarrowingSearchCV(BaseSearchCV):
+class NarrowingSearchCV(SavedFormatMixin, BaseSearchCV):
     """Tune any estimator in rounds that close in on the best trials.
 
     The first round is random and the others are Bayesian. After each, the best tenth

@@ -321,3 +321,19 @@ def test_a_line_break_in_a_label_is_spacing():
         1,
         1,
     ]
+
+
+def test_each_feature_says_where_it_came_from():
+    X, y = make_sales(300, return_X_y=True, random_state=0)
+    X = X[["type", "size", "latitude", "longitude", "date"]]
+    encoder = TableEncoder().fit(X.assign(size=X["size"].mask(X.index < 3)), y)
+    sources = zip(encoder.feature_columns_, encoder.feature_kinds_, strict=True)
+    assert dict(zip(encoder.get_feature_names_out(), sources, strict=True)) == {
+        "type_effect": (0, "effect"),
+        "size": (1, "value"),
+        "size_missing": (1, "missing"),
+        "latitude": (2, "value"),
+        "longitude": (3, "value"),
+        "date": (4, "years"),
+        "location_effect": (-1, "location"),
+    }
