@@ -26,7 +26,7 @@ def code_of(path):
     return code
 
 
-FILES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.py")]
+FILES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.py")]
 NAMES = sorted(path.relative_to(ROOT).as_posix() for path in FILES if code_of(path))
 
 

@@ -87,7 +87,7 @@ n_iter_no_change : int, "auto" or None, default="auto"
     best weights; with no validation rows, the training loss decides when to stop.
     None never stops early. "auto" is 20 if `validation_fraction` is given, else None.
 tol : float, default=1e-4
-    The relative fall in that loss that counts as better.""",
+    The relative fall in that loss, since it last counted as better, that counts.""",
     fitted="""\
 weights_ : dict of ndarray
     The torch module's state.
