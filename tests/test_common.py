@@ -16,7 +16,7 @@ import threadpoolctl
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
-from sklearn.callback import ProgressBar, ScoringMonitor
+from sklearn.callback import FitCallback, ProgressBar
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import root_mean_squared_log_error as rmsle
 from sklearn.model_selection import GridSearchCV
@@ -27,6 +27,7 @@ from sklearn.utils import estimator_checks
 import skhouse
 from skhouse.datasets import make_sales
 from skhouse.preprocessing import TableEncoder
+from tests.monitoring import logged_r2, r2_monitor
 
 # These cannot work without dates, which the checks' random arrays lack.
 NEED_DATES = {"HedonicIndex", "RepeatSalesIndex", "IndexForecaster"}
@@ -39,7 +40,7 @@ CHECKS_WITHOUT_DATA = [
 ]
 
 
-class OnStep:
+class OnStep(FitCallback):
     """A callback that calls `action` at the end of every training step."""
 
     def __init__(self, action):
@@ -457,9 +458,9 @@ def test_a_failed_or_interrupted_refit_leaves_no_model(regressor, sales):
 
 def test_callbacks_see_a_model_that_improves(regressor, sales):
     X, y = sales
-    monitor = ScoringMonitor(scoring="r2")
+    monitor = r2_monitor()
     regressor.set_callbacks(monitor, ProgressBar()).fit(X, y)
-    scores = monitor.get_logs().data_as_pandas["r2"]
+    scores = logged_r2(monitor)
     assert len(scores) > 3
     assert scores.min() < regressor.score(X, y)
     assert np.isclose(scores, regressor.score(X, y)).any()

@@ -20,6 +20,7 @@ from skhouse._utils import (
     Progress,
     SavedFormatMixin,
     StrOptions,
+    as_generator,
     fit_method,
     resolve_device,
 )
@@ -108,7 +109,7 @@ class BaseSalesRegressor(
         self._reader_, self._target_scale_ = sales.reader, sales.target_scale
         self.ignored_sales_ = sales.origin.ignored_rows
         progress = Progress(self, X, y, sample_weight)
-        self._fit_model(sales, np.random.default_rng(self.random_state), progress)
+        self._fit_model(sales, as_generator(self.random_state), progress)
         progress.finish()
         return self
 

@@ -25,6 +25,7 @@ from skhouse._utils._parameters import (
     FRACTION,
     NOT_NEGATIVE,
     POSITIVE,
+    as_generator,
     given_or,
     layer_sizes,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "Progress",
     "SavedFormatMixin",
     "StrOptions",
+    "as_generator",
     "backend_for",
     "boosted_tree_arrays",
     "check_feature_names_in",

@@ -28,3 +28,11 @@ def layer_sizes(name: str, given: Any) -> list[int]:
 def given_or(value: Any, automatic: Any) -> Any:
     """Return a parameter's value or, if that is "auto", the automatic one."""
     return automatic if value == "auto" else value
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """Return a generator for a `random_state`. One of a `RandomState` draws from it."""
+    # From NumPy 2.2 on, `default_rng` does this itself.
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state._bit_generator
+    return np.random.default_rng(random_state)

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
-from skhouse._utils import NOT_NEGATIVE, Interval, validate_params
+from skhouse._utils import NOT_NEGATIVE, Interval, as_generator, validate_params
 from skhouse.datasets._bunch import pack
 
 # Per driver: the trend's first value and monthly slope, the standard deviation of the
@@ -114,7 +114,7 @@ def make_macro(
     >>> float(economy.effects["mortgage_rate"])
     -0.03
     """
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     start, drift, shock, effect = DRIVERS.to_numpy().T
     shocks = rng.standard_normal((n_samples, len(DRIVERS) + 1))
     deviations = _ar1_filter(shocks[:, :-1] * shock, DRIVER_AUTOCORRELATION)

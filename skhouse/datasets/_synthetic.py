@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
-from skhouse._utils import COUNT, NOT_NEGATIVE, Interval, validate_params
+from skhouse._utils import COUNT, NOT_NEGATIVE, Interval, as_generator, validate_params
 from skhouse.datasets._bunch import pack
 
 CENTRE_LATITUDE, CENTRE_LONGITUDE = 42.0, -93.6
@@ -151,7 +151,7 @@ def make_sales(
     first, last = _check_day(start, "start"), _check_day(end, "end")
     if last < first:
         raise ValueError(f"end must not precede start; got {start=!s} and {end=!s}.")
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
 
     n_homes = max(1, n_samples - round(repeat_fraction * n_samples))
     homes = _draw_homes(n_homes, n_districts, first.year, rng)

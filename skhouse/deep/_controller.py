@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import softmax
 from skorch.callbacks import Callback
 
+from skhouse._utils import as_generator
 from skhouse.deep._loss import AdaptiveLoss
 
 _MOVES = (-0.25, 0.0, 0.25)
@@ -54,7 +55,7 @@ class ReinforceController:
         self.offset = 0.0
         self.action: int | None = None
         self.probabilities = np.full(len(_MOVES), 1 / len(_MOVES))
-        self._rng = np.random.default_rng(random_state)
+        self._rng = as_generator(random_state)
         self._policy = np.zeros((len(_MOVES), 4))
         self._reward = self._baseline = 0.0
         self._variance: float | None = None

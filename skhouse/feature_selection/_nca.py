@@ -23,7 +23,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import pdist, squareform
 
 from skhouse._tables import distinct_rows
-from skhouse._utils import NOT_NEGATIVE, Interval, validate_params
+from skhouse._utils import NOT_NEGATIVE, Interval, as_generator, validate_params
 from skhouse.feature_selection._inputs import check_numbers
 
 _MAX_DISTANCES = 2**26  # One float32 per pair of rows and column: 256 MiB.
@@ -82,7 +82,7 @@ def nca_weights(
     rows = _ordered_rows(X, y)
     limit = max(2, min(max_rows, math.isqrt(2 * _MAX_DISTANCES // X.shape[1])))
     if len(rows) > limit:
-        rows = np.random.default_rng(random_state).choice(rows, limit, replace=False)
+        rows = as_generator(random_state).choice(rows, limit, replace=False)
     X, y = X[rows], y[rows]
     weights = np.zeros(X.shape[1])
     varies = np.ptp(X, axis=0) > 0

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from skhouse._tables import check_aligned, check_pair
-from skhouse._utils import FRACTION, Interval, text_array, validate_params
+from skhouse._utils import FRACTION, Interval, as_generator, text_array, validate_params
 from skhouse.metrics._intervals import STATISTICS, intervals, statistics
 from skhouse.metrics._ratios import Ratios
 
@@ -97,7 +97,7 @@ def ratio_study(
     """
     check_aligned(y_true=y_true, y_pred=y_pred, groups=groups)
     price, estimate = check_pair(y_true, y_pred)
-    seed = int(np.random.default_rng(random_state).integers(2**63))
+    seed = int(as_generator(random_state).integers(2**63))
     labels, records = [], []
     for label, rows in _group_rows(groups, len(price)):
         # Sort, so that the bootstrap does not depend on the order of the input rows.

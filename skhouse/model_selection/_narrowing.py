@@ -17,7 +17,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags, check_random_state, get_tags
 
-from skhouse._utils import COUNT, BaseSearchCV, Interval, SavedFormatMixin, fit_method
+from skhouse._utils import (
+    COUNT,
+    BaseSearchCV,
+    Interval,
+    SavedFormatMixin,
+    as_generator,
+    fit_method,
+)
 from skhouse.model_selection._space import read_space
 
 _ELITE_ONE_IN = 10  # The elite is the best tenth of the trials, as in the paper.
@@ -164,7 +171,7 @@ class NarrowingSearchCV(SavedFormatMixin, BaseSearchCV):
     ) -> None:
         from skhouse.model_selection._proposals import Proposer, Trial  # Loads Optuna.
 
-        seed = np.random.default_rng(self.random_state).integers(2**32)
+        seed = as_generator(self.random_state).integers(2**32)
         rng = check_random_state(seed)
         space = read_space(self.param_distributions, rng)
         evaluator = _TrialEvaluator(self, evaluate_candidates, callback_ctx)

@@ -6,6 +6,7 @@ Both see a numeric range as the interval [0, 1], which `_ranges.py` maps to its 
 """
 
 import threading
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,9 +110,20 @@ def _quiet_study(seed: int) -> optuna.Study:
     def is_from_another_thread(record: Any) -> bool:
         return record.thread != thread
 
-    sampler = optuna.samplers.TPESampler(n_startup_trials=_N_STARTUP_TRIALS, seed=seed)
+    sampler = _new_sampler(seed)
     logger.addFilter(is_from_another_thread)
     try:
         return optuna.create_study(direction="maximize", sampler=sampler)
     finally:
         logger.removeFilter(is_from_another_thread)
+
+
+def _new_sampler(seed: int) -> optuna.samplers.TPESampler:
+    """Return TPE with Optuna 5's defaults, which Optuna 4 has as experimental."""
+    options: dict[str, Any] = {"n_startup_trials": _N_STARTUP_TRIALS, "seed": seed}
+    if not optuna.__version__.startswith("4."):
+        return optuna.samplers.TPESampler(**options)
+    experimental = optuna.exceptions.ExperimentalWarning
+    with warnings.catch_warnings(action="ignore", category=experimental):
+        options |= {"multivariate": True, "constant_liar": True}
+        return optuna.samplers.TPESampler(**options, warn_independent_sampling=False)

@@ -18,7 +18,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._utils import COUNT, Interval, document
+from skhouse._utils import COUNT, Interval, as_generator, document
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
@@ -89,7 +89,7 @@ class Search(ABC):
                 f"dimensions exceeds the limit of {MAX_VALUES:,} values. "
                 "Use a smaller population or fewer dimensions."
             )
-        self._rng = np.random.default_rng(random_state)
+        self._rng = as_generator(random_state)
         self._generation = 0
         self._awaiting_losses = False
         self._best_loss = np.inf

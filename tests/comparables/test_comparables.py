@@ -346,7 +346,7 @@ def test_small_projected_coordinates_keep_their_unit(sales):
         x=200 * (X["longitude"] + 93.7), y=200 * (X["latitude"] - X["latitude"].min())
     ).drop(columns=PLACE)
     shown = quick(coordinates=("x", "y")).fit(X, y).comparables(X[:1])[:5]
-    offsets = X.loc[shown["sale"], ["x", "y"]] - X.loc[0, ["x", "y"]]
+    offsets = X.loc[shown["sale"], ["x", "y"]] - X[["x", "y"]].loc[0]
     assert_allclose(shown["distance"], np.hypot(offsets["x"], offsets["y"]), atol=1e-6)
 
 

@@ -161,7 +161,7 @@ def test_a_raw_table_has_one_row_per_column(sales):
     assert r["size"] == pytest.approx(X["size"].corr(y))
     assert r["date"] == pytest.approx(X["date"].astype(int).corr(y))
     own_mean = {
-        name: y.groupby(X[name]).transform("mean").corr(y)
+        name: y.groupby(X[name], observed=True).transform("mean").corr(y)
         for name in X[["type", "noise"]]
     }
     assert r["type"] == pytest.approx(own_mean["type"], abs=0.03)

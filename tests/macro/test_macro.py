@@ -7,7 +7,6 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.callback import ScoringMonitor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression
 from sklearn.svm import SVR
@@ -20,6 +19,7 @@ from skhouse._dense._rprop import Rprop, errors_and_gradients
 from skhouse.datasets import make_macro
 from skhouse.macro import MacroDNNRegressor, MacroSVRRegressor
 from skhouse.macro._regressor import sample_sales
+from tests.monitoring import logged_r2, r2_monitor
 
 
 @pytest.fixture
@@ -132,10 +132,10 @@ def test_tables_gaps_and_saving(model, economy):
 
 
 def test_progress_is_reported(model, economy, capsys):
-    monitor = ScoringMonitor(scoring="r2")
+    monitor = r2_monitor()
     model.set_params(verbose=1).set_callbacks(monitor).fit(*economy)
     assert "loss" in capsys.readouterr().out
-    scores = monitor.get_logs().data_as_pandas["r2"]
+    scores = logged_r2(monitor)
     assert np.isclose(scores, model.score(*economy)).sum() >= 2
 
 

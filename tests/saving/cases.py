@@ -69,7 +69,9 @@ class Tables:
     """The tables of a folder, cut into what each case takes."""
 
     def __init__(self, folder):
-        sales = pd.read_csv(folder / "sales.csv", encoding="utf-8")
+        # pandas 2 misreads their last bit, and a sale is known by its exact values.
+        exact = dict.fromkeys(["latitude", "longitude"], lambda x: float(x or "nan"))
+        sales = pd.read_csv(folder / "sales.csv", converters=exact)
         prices = sales.pop("price")
         self.with_parcel = sales[:N_TRAINING]
         homes = sales.drop(columns="parcel")
