@@ -1,4 +1,4 @@
-"""All eleven regressors behind MinMaxScaler in one Pipeline, under GridSearchCV."""
+"""All the regressors behind MinMaxScaler in one Pipeline, under GridSearchCV."""
 
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline

@@ -115,15 +115,18 @@ class BaseSalesRegressor(
 
     @property
     def encoder_(self) -> TableEncoder | None:
+        check_is_fitted(self)
         return self._reader_.encoder
 
     @property
     def date_(self) -> str | None:
+        check_is_fitted(self)
         column = self._reader_.date_column
         return None if column is None else self._reader_.column_names[column]
 
     @property
     def log_target_(self) -> bool:
+        check_is_fitted(self)
         return self._target_scale_.in_logs
 
     def __sklearn_tags__(self) -> Tags:

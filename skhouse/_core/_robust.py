@@ -1,3 +1,3 @@
 """Robust statistics."""
 
-MAD_TO_STD = 1.4826  # For a normal variable, its deviation over its median size.
+MAD_TO_STD = 1.4826  # A normal variable's standard deviation over its median error.

@@ -20,9 +20,8 @@ class NormalEquations(NamedTuple):
     bands: np.ndarray  # X'WX in SciPy's upper banded form, with 3 rows or more.
     total: np.ndarray  # X'Wy.
     squares: float  # y'Wy.
-    degrees_of_freedom: (
-        int  # Observations, less the constants that they must also settle.
-    )
+    # Observations, less the constants that they must also settle.
+    degrees_of_freedom: int
 
 
 class Smoothed(NamedTuple):

@@ -4,9 +4,10 @@ This is the evidence framework (MacKay, 1992). With the eigenvalues e of J'J, th
 determine ``gamma = sum(e / (e + alpha))`` of the weights, and the decay is
 re-estimated:
 
-    alpha = gamma * squared error / ((n - gamma) * |weights|**2)
+    alpha = 2 * gamma * squared error / ((n - gamma) * |weights|**2)
 
-Applied to each input's weights apart, it is automatic relevance determination.
+The factor 2 is ours, and so is a soft cap of gamma at n. Applied to each input's
+weights apart, it is automatic relevance determination.
 """
 
 from typing import Any

@@ -7,7 +7,7 @@ _REMEDIES = {
 
 
 class AmbiguousColumnError(ValueError):
-    """A column has two schemas, and `parameter` settles it.
+    """A column can be read in two ways, and `parameter` settles it.
 
     `call` is where the user passes that parameter, with ``{}`` in its place. A caller
     that takes the parameter itself sets it, so that the advice is one that works.

@@ -85,7 +85,7 @@ def number_format(
 ) -> NumberFormat | None:
     """Return how distinct `labels` write numbers; None if they are no numbers.
 
-    `weight` is that of each label's rows. With `is_declared`, the user has words that
+    `weight` is that of each label's rows. With `is_declared`, the user has said that
     they are numbers. `decimal` settles what the column's own cells leave open.
     """
     if _are_plain(labels):

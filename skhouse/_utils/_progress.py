@@ -13,6 +13,7 @@ class Progress:
         self._estimator = estimator
         metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
         self._task = {"estimator": estimator, "X": X, "y": y, "metadata": metadata}
+        self._fit: Any = None
         self.stopped = False
 
     def start(self, max_steps: int) -> None:
@@ -38,4 +39,6 @@ class Progress:
         )
 
     def finish(self) -> None:
+        if self._fit is None:  # A model with no steps need not start.
+            self.start(0)
         self._fit.call_on_fit_task_end(**self._task, reconstruction_attributes={})

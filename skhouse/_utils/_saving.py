@@ -24,6 +24,8 @@ def record(cls: Class) -> Class:
     The class's name and those of its fields are part of the saved format. A field with
     ``init=False`` is not saved: rebuild it in `__post_init__`.
     """
+    if _RECORDS.get(cls.__name__, cls).__module__ != cls.__module__:
+        raise ValueError(f"Another record is named {cls.__name__}.")
     _RECORDS[cls.__name__] = dataclasses.dataclass(cls, eq=False, repr=False)
     return cls
 

@@ -34,8 +34,8 @@ _MOVED = {
 def upgrade(state: State, saved_format: int) -> State:
     """Return `state`, which this may change, in the format `FORMAT`."""
     for steps in _STEPS[saved_format - 1 :]:
-        for telltale, step in steps.items():
-            if telltale in state:
+        for step, attributes in steps:
+            if state.keys() >= attributes:
                 step(state)
     return state
 
@@ -116,8 +116,16 @@ def _comparables_1(state: State) -> None:
         kernel=model["kernel"],
         base_models=base_models,
     )
-    book = _renamed(book, surprise="trend_residual", certainty="precision")
-    book["sites"] = _record("Sites", **_renamed(book["sites"], blur="location_radius"))
+    book = _renamed(
+        book,
+        surprise="trend_residual",
+        certainty="precision",
+        twin_label="duplicate_label",
+    )
+    book["sites"] = _record(
+        "Sites",
+        **_renamed(book["sites"], blur="location_radius", description="outputs"),
+    )
     profile = _renamed(state.pop("_norms_"), traits="home_features")
     calibration = _renamed(
         state.pop("_calibration_"), typical_miss="rmse", far="max_remoteness"
@@ -189,16 +197,17 @@ def _forecaster_1(state: State) -> None:
         state["_response_"] = regression(state["_response_"])
 
 
-# Per format, in order: each step, under an attribute that only its estimators saved.
-_STEPS: list[dict[str, Callable[[State], None]]] = [
-    {
-        "_readings_": _encoder_1,
-        "_reading_": _dated_1,
-        "_book_": _comparables_1,
-        "_arguments_": _deep_1,
-        "_is_driver_": _macro_1,
-        "svr_": _svr_1,
-        "_target_mean_": _regressor_1,
-        "_response_": _forecaster_1,
-    },
+# Per format, in order: each step, and the attributes that mark its estimators. One
+# alone could be an attribute of a user's subclass.
+_STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
+    [
+        (_encoder_1, {"_readings_", "_features_"}),
+        (_dated_1, {"_reading_", "date_"}),
+        (_comparables_1, {"_book_", "_norms_"}),
+        (_deep_1, {"_arguments_", "n_members_"}),
+        (_svr_1, {"svr_", "_sample_factor_"}),
+        (_macro_1, {"_is_driver_", "_gain_"}),
+        (_regressor_1, {"_target_mean_", "_target_spread_"}),
+        (_forecaster_1, {"_response_", "_calendar_"}),
+    ],
 ]

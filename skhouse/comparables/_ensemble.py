@@ -12,7 +12,7 @@ from skhouse._utils import record
 from skhouse.comparables._base_models import BaseModel
 from skhouse.comparables._column_roles import ColumnRoles
 from skhouse.comparables._neighbours import Sites
-from skhouse.comparables._network import BASE, as_float64, describe
+from skhouse.comparables._network import BASE, as_float64, network_outputs
 
 
 class BaseEstimate(NamedTuple):
@@ -44,13 +44,13 @@ class Ensemble:
 
     def estimate_base(self, homes: Homes, last_day: float) -> BaseEstimate:
         inputs = torch.tensor(homes.features[:, self.inputs])
-        description = describe(as_float64(self.network), inputs)
+        outputs = network_outputs(as_float64(self.network), inputs)
         weights = np.array([base.weight for base in self.base_models])
-        outputs = [base.model.predict(homes.features) for base in self.base_models]
-        weighted_sum, share = weights @ np.array(outputs), weights.sum()
+        values = [base.model.predict(homes.features) for base in self.base_models]
+        weighted_sum, share = weights @ np.array(values), weights.sum()
         return BaseEstimate(
-            sites=make_sites(self.roles, homes, last_day, description),
-            value=(1 - share) * description[:, BASE] + weighted_sum,
+            sites=make_sites(self.roles, homes, last_day, outputs),
+            value=(1 - share) * outputs[:, BASE] + weighted_sum,
             fallback=weighted_sum / share,
         )
 
@@ -68,14 +68,14 @@ class Ensemble:
 
 
 def make_sites(
-    roles: ColumnRoles, homes: Homes, last_day: float, description: np.ndarray
+    roles: ColumnRoles, homes: Homes, last_day: float, outputs: np.ndarray
 ) -> Sites:
     """Return the homes as the kernel sees them; an undated one is of `last_day`."""
     n = len(homes.values)
     point, radius = roles.locate(homes.values)
     days = np.full(n, np.nan) if homes.days is None else homes.days
     return Sites(
-        description=description,
+        outputs=outputs,
         point=point,
         location_radius=radius,
         year=np.nan_to_num(days, nan=last_day) / DAYS_PER_YEAR,

@@ -78,7 +78,7 @@ def _describe_sales(
     level = market.level(appraisal.days)[:, None]
     base_difference = valuation.base[:, None] - store.base[sales]
     return _Comparables(
-        label=np.where(is_own, store.twin_label[sales], store.label[sales]),
+        label=np.where(is_own, store.duplicate_label[sales], store.label[sales]),
         price=store.price[sales],
         day=store.day[sales],
         distance=np.where(are_placed, valuation.distances * unit, np.nan),

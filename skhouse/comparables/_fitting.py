@@ -52,8 +52,8 @@ class AppraiserFit:
         self._inputs, n_periodic = order_inputs(
             roles.network_inputs(), homes.features, dense
         )
-        undescribed = np.empty((len(sales.target), 0))
-        sites = make_sites(roles, homes, self._market.last_day, undescribed)
+        no_outputs = np.empty((len(sales.target), 0))
+        sites = make_sites(roles, homes, self._market.last_day, no_outputs)
         self.trainer = Trainer(
             homes.features[:, self._inputs],
             n_periodic,
@@ -84,7 +84,7 @@ class AppraiserFit:
         return Appraiser(
             ensemble=ensemble,
             store=store,
-            search_axes=embedding_axes(estimate.sites.description, kernel["log_rates"]),
+            search_axes=embedding_axes(estimate.sites.outputs, kernel["log_rates"]),
             profile=self._profile,
             calibration=self._calibrate(ensemble, estimate, n_neighbors),
             target_scale=sales.target_scale,
@@ -117,7 +117,7 @@ class AppraiserFit:
         """Value `rows` from the other sales: errors, rough deviations, remoteness."""
         sales, held_out = self._sales, estimate.take(rows)
         sites = replace(estimate.sites, weight=sales.weight)
-        axes = embedding_axes(sites.description, member.kernel["log_rates"])
+        axes = embedding_axes(sites.outputs, member.kernel["log_rates"])
         kriging = Kriging(member, axes, sites, sales.target - estimate.value)
         valuation = kriging.value(
             held_out, n_neighbors, lambda homes, others: others != rows[homes, None]

@@ -34,7 +34,7 @@ _N_SOLVES = 3  # Each one drops the sales that the last gave a negative weight.
 class SiteBatch(NamedTuple):
     """The `Sites` of groups of homes to relate to each other: (batch, homes, ...)."""
 
-    description: Tensor
+    outputs: Tensor
     point: Tensor
     location_radius: Tensor
     year: Tensor
@@ -60,8 +60,8 @@ def initial_kernel(n_matched: int) -> dict[str, np.ndarray]:
 
 def covariance(kernel: Weights, batch: SiteBatch) -> Tensor:
     """Return the covariance of each batch's residuals, noise included."""
-    description, point, location_radius, year, matched, weight = batch
-    gaps = description.new_empty(2 + matched.shape[-1], *year.shape, year.shape[1])
+    outputs, point, location_radius, year, matched, weight = batch
+    gaps = outputs.new_empty(2 + matched.shape[-1], *year.shape, year.shape[1])
     distance = torch.cdist(point, point, compute_mode="donot_use_mm_for_euclid_dist")
     torch.add(
         distance.add_(location_radius[:, None]),
@@ -77,10 +77,10 @@ def covariance(kernel: Weights, batch: SiteBatch) -> Tensor:
 
     # The squared distance of two embeddings is their two squares less twice their
     # product. Centring the batch keeps that difference accurate in float32.
-    embedding = description[..., EMBEDDING] - description[:, :1, EMBEDDING].detach()
+    embedding = outputs[..., EMBEDDING] - outputs[:, :1, EMBEDDING].detach()
     embedding_rate = rates[:, 0, None, None]
     amplitudes = (
-        description[..., LOG_AMPLITUDES].clamp(*_LOG_BOUNDS) + kernel["log_amplitudes"]
+        outputs[..., LOG_AMPLITUDES].clamp(*_LOG_BOUNDS) + kernel["log_amplitudes"]
     )
     own = amplitudes.permute(2, 0, 1) - embedding_rate * embedding.square().sum(dim=-1)
     own = own.contiguous()
@@ -89,7 +89,7 @@ def covariance(kernel: Weights, batch: SiteBatch) -> Tensor:
     exponent.detach().clamp_(min=-30)  # Keeps far pairs out of the slow denormal range.
     shared = exponent.exp_().sum(dim=0)
     noise = (
-        2 * (description[..., LOG_NOISE].clamp(*_LOG_BOUNDS) + kernel["log_noise"])
+        2 * (outputs[..., LOG_NOISE].clamp(*_LOG_BOUNDS) + kernel["log_noise"])
     ).exp()
     return shared + torch.diag_embed(noise / weight + _MIN_NOISE)
 
@@ -98,7 +98,7 @@ def leave_one_out_loss(kernel: Weights, batch: SiteBatch, target: Tensor) -> Ten
     """Return the Student-t loss of valuing each sale from the others in its batch."""
     precision = torch.linalg.inv_ex(covariance(kernel, batch)).inverse
     own_precision = precision.diagonal(dim1=-2, dim2=-1)
-    scaled_residual = precision @ (target - batch.description[..., BASE])[..., None]
+    scaled_residual = precision @ (target - batch.outputs[..., BASE])[..., None]
     degrees_of_freedom = 2 + kernel["log_freedom"].exp()
     log_term = torch.log1p(
         scaled_residual[..., 0] ** 2 / (own_precision * degrees_of_freedom)

@@ -1,7 +1,7 @@
 """Move a home's base value by the residuals of its nearest sales.
 
     value = trust * (base + weights @ residuals) + (1 - trust) * fallback
-    trust = 1 / (1 + (distance to the nearest comparable / 2)**2)
+    trust = 1 / (1 + ((distance to the nearest comparable + location radius) / 2)**2)
 
 The network learns how neighbours differ, not a district's level, so far from any sale
 the fallback knows best.

@@ -17,15 +17,19 @@ def row_labels(X: Any, start: int = 0) -> pd.Index:
 
 class SaleLabels(NamedTuple):
     label: np.ndarray
-    twin_label: np.ndarray  # That of a second row with this content, or else `label`.
+    duplicate_label: (
+        np.ndarray
+    )  # That of a second row with this content, or else `label`.
 
 
 def sale_labels(labels: pd.Index, first: np.ndarray, sale: np.ndarray) -> SaleLabels:
     """Label the sales that first stand in the rows `first`; `sale` is each row's."""
-    codes, twin = labels.factorize()[0], first.copy()
+    codes, duplicate = labels.factorize()[0], first.copy()
     others = np.flatnonzero((sale >= 0) & (codes != codes[first][sale]))
-    twin[sale[others]] = others
-    return SaleLabels(labels.to_numpy()[first], labels.to_numpy()[twin])
+    duplicate[sale[others]] = others
+    is_zoned = isinstance(labels.dtype, pd.DatetimeTZDtype)
+    plain = labels.to_pydatetime() if is_zoned else labels.to_numpy()  # For skops.
+    return SaleLabels(plain[first], plain[duplicate])
 
 
 def is_same_row(

@@ -2,7 +2,7 @@
 
 The level's departure from the continued trend is a random walk with an unknown drift.
 After m months its variance is ``_MONTHLY_STEP**2 * m + _GROWTH_ERROR**2 * m**2``. New
-sales update it by Gaussian process regression.
+sales update it by Gaussian process regression, under a prior twice that wide.
 """
 
 import numpy as np
@@ -88,7 +88,7 @@ def updated_trend(
     first_day = min(known[0], ordered[_MIN_SALES - 1])
     last_day = max(known[1], ordered[-_MIN_SALES])
 
-    # SiteBatch by month, and place each group at its sales' mean date.
+    # Group by month, and place each group at its sales' mean date.
     months, precision = _months_outside(days[new], known), precision[new].astype(float)
     group = np.unique(np.ceil(months) - (months < 0), return_inverse=True)[1]
     group_precision = np.bincount(group, precision)

@@ -20,7 +20,7 @@ SaleFilter = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Sites:
     """What the kernel needs to know of some homes, one per row."""
 
-    description: np.ndarray  # The network's outputs.
+    outputs: np.ndarray  # The network's.
     point: np.ndarray
     location_radius: np.ndarray  # How far from its point a home may be; 0 if known.
     year: np.ndarray
@@ -32,13 +32,13 @@ class Sites:
 
     def search_space(self, axes: np.ndarray) -> np.ndarray:
         """Return the points among which to look for neighbours."""
-        kind = self.description[:, EMBEDDING] @ axes
+        kind = self.outputs[:, EMBEDDING] @ axes
         return np.column_stack([self.point, _DISTANCE_PER_YEAR * self.year, kind])
 
 
-def embedding_axes(description: np.ndarray, log_rates: np.ndarray) -> np.ndarray:
+def embedding_axes(outputs: np.ndarray, log_rates: np.ndarray) -> np.ndarray:
     """Return the embedding's main directions, stretched as the kernel sees them."""
-    sample = description[:10_000, EMBEDDING].astype(float)
+    sample = outputs[:10_000, EMBEDDING].astype(float)
     sample -= sample.mean(axis=0)
     directions = np.linalg.eigh(sample.T @ sample)[1][:, -_N_AXES:]
     return directions * np.sqrt(np.exp(log_rates[1:, 0]).mean())

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import silu
 
-# The columns of a description.
+# The columns of the outputs.
 BASE = 0
 LOG_NOISE = 1
 LOG_AMPLITUDES = slice(2, 5)
@@ -63,7 +63,7 @@ def as_float64(arrays: dict[str, np.ndarray]) -> Weights:
 
 
 def run_network(weights: Weights, inputs: Tensor) -> Tensor:
-    """Map (members, homes, inputs) to (members, homes, description)."""
+    """Map (members, homes, inputs) to (members, homes, outputs)."""
     inputs = inputs * weights["gate"]
     periodic = inputs[..., : weights["frequency"].shape[2], None]
     sines = torch.addcmul(weights["phase"], periodic, weights["frequency"]).sin()
@@ -77,8 +77,8 @@ def run_network(weights: Weights, inputs: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def describe(weights: Weights, inputs: Tensor) -> np.ndarray:
-    """Return the members' joint description of each home, one per row.
+def network_outputs(weights: Weights, inputs: Tensor) -> np.ndarray:
+    """Return the members' joint outputs for each home, one per row.
 
     Their embeddings are joined so that squared distances average.
     """

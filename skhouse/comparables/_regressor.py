@@ -287,12 +287,12 @@ class ComparablesRegressor(BaseSalesRegressor):
         ignored = np.zeros_like(new)
         if new.any():
             given = row_labels(X, self._n_rows_given_)
-            label, twin_label = sale_labels(given, rows.first, rows.inverse)
+            label, duplicate_label = sale_labels(given, rows.first, rows.inverse)
             self._appraiser_, is_added = add_sales(
                 self._appraiser_,
                 homes.take(rows.first[new]),
                 prices[rows.first[new]],
-                SaleLabels(label[new], twin_label[new]),
+                SaleLabels(label[new], duplicate_label[new]),
                 int(self.n_neighbors),
             )
             ignored[new] = ~is_added

@@ -1,7 +1,7 @@
 """How much to believe a price that lies far from its home's value.
 
-For a residual of z standard deviations, a sale's robust weight is ``min(1, (3 /
-z)**4)``.
+For a residual of z standard deviations, the robust weight is 0 for a gross error, and
+otherwise ``min(1, (3 / z)**4)``.
 """
 
 import numpy as np

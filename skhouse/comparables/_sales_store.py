@@ -31,7 +31,7 @@ class SalesStore:
     areas: np.ndarray  # Its level in each area code.
     key: np.ndarray  # A hash of its inputs.
     label: np.ndarray
-    twin_label: np.ndarray
+    duplicate_label: np.ndarray
 
     def take(self, rows: np.ndarray) -> "SalesStore":
         arrays = {name: a[rows] for name, a in vars(self).items() if name != "sites"}
@@ -54,7 +54,7 @@ class SalesStore:
         def is_allowed(rows: np.ndarray, sales: np.ndarray) -> np.ndarray:
             keys, own = self.key[sales], (key[rows], label[rows])
             allowed = ~is_same_row(keys, self.label[sales], *own)
-            allowed |= ~is_same_row(keys, self.twin_label[sales], *own)
+            allowed |= ~is_same_row(keys, self.duplicate_label[sales], *own)
             if day is not None:  # An undated sale cannot be shown to be earlier.
                 allowed &= self.day[sales] <= day[rows, None]
             return allowed
@@ -71,9 +71,9 @@ def make_store(
     days: np.ndarray,
     labels: SaleLabels,
 ) -> SalesStore:
-    description = estimate.sites.description.astype(np.float32)
+    outputs = estimate.sites.outputs.astype(np.float32)
     return SalesStore(
-        sites=replace(estimate.sites, description=description, weight=weight),
+        sites=replace(estimate.sites, outputs=outputs, weight=weight),
         base=estimate.value,
         price=prices,
         day=days,
@@ -83,7 +83,7 @@ def make_store(
         areas=homes.values[:, roles.areas].astype(np.int32),
         key=home_keys(roles, homes),
         label=labels.label,
-        twin_label=labels.twin_label,
+        duplicate_label=labels.duplicate_label,
     )
 
 

@@ -9,7 +9,12 @@ import torch
 
 from skhouse.comparables._kernel import SiteBatch, initial_kernel, leave_one_out_loss
 from skhouse.comparables._neighbours import Sites, build_tree, embedding_axes, nearest
-from skhouse.comparables._network import DENSE, describe, initial_network, run_network
+from skhouse.comparables._network import (
+    DENSE,
+    initial_network,
+    network_outputs,
+    run_network,
+)
 
 BLOCK_SIZE = 32
 BLOCKS_PER_STEP = 12
@@ -109,8 +114,8 @@ class Trainer:
 
         inputs = take(self._inputs).unflatten(0, (len(self._seen), -1)).flatten(1, 2)
         inputs += torch.empty_like(inputs).normal_(0, _INPUT_NOISE, generator=generator)
-        description = run_network(self._network, inputs).view(*blocks.shape, -1)
-        batch = SiteBatch(description, *(take(part) for part in self._fixed))
+        outputs = run_network(self._network, inputs).view(*blocks.shape, -1)
+        batch = SiteBatch(outputs, *(take(part) for part in self._fixed))
         return leave_one_out_loss(self._kernel, batch, take(self._target))
 
     def _blocks(self, n_steps: int) -> Iterator[torch.Tensor]:
@@ -120,8 +125,11 @@ class Trainer:
         """
         size = min(BLOCK_SIZE, *map(len, self._seen))
         per_step = min(BLOCKS_PER_STEP, 1 + len(self._target) // size)
-        for count, by_kind in (n_steps // 2, False), (n_steps - n_steps // 2, True):
-            space = self._search_space(by_kind)
+        for count, by_embedding in (
+            (n_steps // 2, False),
+            (n_steps - n_steps // 2, True),
+        ):
+            space = self._search_space(by_embedding)
             members = []
             for rows in self._seen:
                 centres = space[self._rng.choice(rows, count * per_step)]
@@ -131,13 +139,13 @@ class Trainer:
                 np.concatenate(members, axis=1), device=self._device
             )
 
-    def _search_space(self, by_kind: bool) -> np.ndarray:
-        sites = replace(self._sites, description=describe(self._network, self._inputs))
-        axes = embedding_axes(
-            sites.description, self.trained_weights().kernel["log_rates"]
+    def _search_space(self, by_embedding: bool) -> np.ndarray:
+        sites = replace(
+            self._sites, outputs=network_outputs(self._network, self._inputs)
         )
+        axes = embedding_axes(sites.outputs, self.trained_weights().kernel["log_rates"])
         # A trace of the embedding parts the sales that share a point and a date.
-        return sites.search_space(axes if by_kind else 1e-3 * axes)
+        return sites.search_space(axes if by_embedding else 1e-3 * axes)
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(np.require(array, np.float32, "C"), device=self._device)

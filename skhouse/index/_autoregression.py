@@ -139,7 +139,7 @@ def _inputs(
 def _ridge(
     X: np.ndarray, y: np.ndarray, weight: np.ndarray, prior_std: np.ndarray
 ) -> np.ndarray:
-    """Return the slopes under the likeliest multiple of the prior `prior_std`."""
+    """Return the slopes under the likeliest multiple of `prior_std`."""
     root = np.sqrt(weight / weight.mean())
     left, values, right = np.linalg.svd(
         X * prior_std * root[:, None], full_matrices=False

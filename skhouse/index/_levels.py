@@ -18,9 +18,8 @@ from skhouse._core import MAD_TO_STD, NormalEquations, Smoothed, smooth_levels
 
 MARKET_DAMPING = 0.999  # Next to none, or the last periods of a boom would flatten.
 _PENALTIES = np.logspace(-4, 8, 17)
-_HUBER_THRESHOLD = (
-    1.345  # In standard deviations; costs 5% of efficiency on normal errors.
-)
+# In standard deviations; costs 5% of efficiency on normal errors.
+_HUBER_THRESHOLD = 1.345
 _REJECTED_DEVIATIONS = 5.0
 _MIN_STD = 0.01  # No sale is a bad one for being a few percent off.
 _SCREENING_ROUNDS = 5

@@ -13,9 +13,8 @@ from skhouse._tables import FIRST_LEVEL, UNKNOWN_LEVEL
 
 _MAX_GRIDS = 18  # Each has cells of half the area of the one before.
 _SAMPLE_ROWS = 5000
-_MAX_CELL_OFFSET = (
-    2**22
-)  # Most cells from the centre; two such numbers pack into one float.
+# Most cells from the centre; two such numbers pack into one float.
+_MAX_CELL_OFFSET = 2**22
 _NOWHERE = -1
 _MIN_SALES_PER_CELL = 1.5  # On average. A finer grid would have little to learn from.
 _SHIFT = 0.382  # Of a cell, per grid. Multiples of the golden section never line up.

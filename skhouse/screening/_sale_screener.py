@@ -170,12 +170,12 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
         if (priced := np.flatnonzero(stated & (reason == _KEPT))).size:
             rows = distinct_sales(take_rows(X, priced), prices[priced], weight[priced])
             first = priced[rows.first]
-            verdict, worth = self._judge(
+            reasons, typical_price = self._judge(
                 take_rows(X, first), prices[first], rows.weight, are_prices
             )
-            typical[priced] = worth[rows.inverse]
+            typical[priced] = typical_price[rows.inverse]
             reason[priced] = np.where(
-                duplicates(rows), _DUPLICATE, verdict[rows.inverse]
+                duplicates(rows), _DUPLICATE, reasons[rows.inverse]
             )
 
         marked = np.flatnonzero(reason != _KEPT)

@@ -61,7 +61,7 @@ def random_batch(size=6):
 def test_the_loss_is_that_of_leaving_each_sale_out():
     kernel, batch, target = random_batch()
     K = covariance(kernel, batch)[0].numpy()
-    residual = target - batch.description[0, :, 0].numpy()
+    residual = target - batch.outputs[0, :, 0].numpy()
     losses = []
     for i in range(6):
         rest = np.arange(6) != i

@@ -5,6 +5,7 @@ import pickle
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -66,3 +67,19 @@ def test_the_comparables_take_their_base_from_the_list_that_was_saved(sales):
     trees = replace(ensemble.base_models[0], weight=1.0)
     alone = replace(ensemble, base_models=[trees]).estimate_base(homes, 0)
     assert_allclose(alone.value, trees.model.predict(homes.features))
+
+
+def test_an_upgrade_leaves_the_attributes_of_a_subclass_alone():
+    model = BPRegressor()
+    model.__setstate__(vars(model) | {"svr_": 1, "_response_": 2})
+    assert (model.svr_, model._response_) == (1, 2)
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Helsinki"])
+def test_zoned_dates_as_labels_survive_skops(sales, tmp_path, zone):
+    labels = pd.date_range("2020-01-01", periods=400, tz=zone)
+    X, y = (part.set_axis(labels) for part in sales)
+    model = ComparablesRegressor(max_iter=5, n_trees=5, n_members=1).fit(X, y)
+    cases.save_skops(model, tmp_path / "model")
+    shown = cases.load_skops(tmp_path / "model").comparables(X[:1])["sale"][:5]
+    assert set(shown) < set(labels[1:])
