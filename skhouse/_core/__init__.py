@@ -12,6 +12,7 @@ from skhouse._core._gradient import DifferentiableRegressor, InputGradient
 from skhouse._core._preparation import (
     PreparationOptions,
     Sales,
+    describe_qualities,
     encode_sales,
     plausible_price_weights,
     prepare_sales,
@@ -29,6 +30,7 @@ from skhouse._core._target import TargetScale
 from skhouse._core._trend import (
     DAMPING,
     DAYS_PER_MONTH,
+    ENOUGH_SALES,
     Trend,
     clip_to_period,
     level_when_sold,
@@ -42,6 +44,7 @@ from skhouse._core._trend import (
 __all__ = [
     "DAMPING",
     "DAYS_PER_MONTH",
+    "ENOUGH_SALES",
     "MAD_TO_STD",
     "MAX_DEGREES",
     "BaseHouseRegressor",
@@ -62,6 +65,7 @@ __all__ = [
     "clip_to_period",
     "degrees_to_cartesian",
     "degrees_to_plane",
+    "describe_qualities",
     "document_regressor",
     "encode_sales",
     "level_when_sold",

@@ -5,15 +5,19 @@ goes on to leave out absurd prices, scale the features and take out the trend.
 """
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
-from skhouse._core._reader import HomeReader, Homes
+from skhouse._core._extrapolation import fit_extrapolation
+from skhouse._core._market_columns import find_market_columns
+from skhouse._core._reader import Deflation, HomeReader, Homes
 from skhouse._core._target import TargetScale, fit_target_scale
-from skhouse._core._trend import training_period, without_stray_dates
+from skhouse._core._trend import Trend, training_period, without_stray_dates
 from skhouse._tables import (
     choose_sale_date,
     distinct_rows,
@@ -21,11 +25,14 @@ from skhouse._tables import (
     plausible_sales,
     read_numbers,
     takes_log,
+    warn_of_left_out,
 )
 from skhouse.preprocessing import (
     TableEncoder,
     fit_distinct_rows,
+    fit_imputer,
     fit_scaling,
+    never_all_missing,
     new_encoder,
     scale,
 )
@@ -37,7 +44,7 @@ def plausible_price_weights(
     homes: Homes, prices: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
     """Return 0 for a token or absurd price, and 1 for any other."""
-    return plausible_sales(prices).astype(float)
+    return plausible_sales(prices, homes.values).astype(float)
 
 
 class PreparationOptions(NamedTuple):
@@ -48,6 +55,8 @@ class PreparationOptions(NamedTuple):
     date: str | int | None = "auto"
     # Scale the features, and level off both them and the output past their range.
     scales_and_clips: bool = True
+    # The drivers of an index may follow it as closely as they like.
+    are_homes: bool = True
     # Takes unscaled homes, prices and weights. A robust weight of 0 excludes a sale.
     robust_weights: Callable[[Homes, np.ndarray, np.ndarray], np.ndarray] = (
         plausible_price_weights
@@ -62,6 +71,14 @@ class EncodedSales(NamedTuple):
     weight: np.ndarray  # Positive, with mean 1.
     row: np.ndarray  # Where each sale first stands in the table.
     sale: np.ndarray  # Which sale each row is; -1 for a row with no weight.
+
+
+class Qualities(NamedTuple):
+    """The features by which to compare homes across time."""
+
+    sales: EncodedSales  # Without the columns of `elasticities`.
+    is_quality: np.ndarray  # Marks those of its features that do not restate the date.
+    elasticities: dict[int, float]  # To the market, of each column that is a worth.
 
 
 class Origin(NamedTuple):
@@ -101,31 +118,94 @@ def prepare_sales(
     """Turn a checked table, with its prices and weights, into what a model learns."""
     in_logs = takes_log(options.log_target, prices[weight > 0])
     encoded = encode_sales(X, names, prices, weight, options)
-    reader, homes, weight = encoded.reader, encoded.homes, encoded.weight
+    robust_weight = options.robust_weights(
+        encoded.homes, prices[encoded.row], encoded.weight
+    )
+    origin, kept = _origin(X, encoded, prices, robust_weight), robust_weight > 0
+    warn_of_left_out(len(origin.ignored_rows), np.count_nonzero(weight))
+    homes = encoded.homes if kept.all() else encoded.homes.take(kept)
+    sale_weight = encoded.weight[kept] / encoded.weight[kept].mean()
+    scales = options.scales_and_clips and options.encoder != "passthrough"
 
-    robust_weight = options.robust_weights(homes, prices[encoded.row], weight)
-    kept = robust_weight > 0
-    if not kept.all():
-        homes, weight = homes.take(kept), weight[kept] / weight[kept].mean()
-    origin = _origin(X, encoded, prices, robust_weight)
-
-    scaling = None
-    if options.scales_and_clips and options.encoder != "passthrough":
-        scaling = fit_scaling(homes.features)
-        homes = homes._replace(features=scale(scaling, homes.features))
+    scaling = fit_scaling(homes.features) if scales else None
+    features = homes.features if scaling is None else scale(scaling, homes.features)
+    qualities = describe_qualities(
+        X, prices, weight, encoded, in_logs and options.are_homes
+    )
+    trend_features = features
+    if qualities.elasticities:
+        trend_features = qualities.sales.homes.features[
+            qualities.sales.sale[origin.row]
+        ]
+        trend_features = scale(fit_scaling(trend_features), trend_features)
     target_scale, target = fit_target_scale(
         origin.price,
-        weight,
-        homes.days,
-        homes.features,
-        reader.feature_columns == reader.date_column,
+        sale_weight,
+        homes,
+        trend_features[:, qualities.is_quality if homes.days is not None else []],
         in_logs=in_logs,
-        clips=scaling is not None,
+        clips=scales,
     )
-    trend = target_scale.trend
-    period = None if trend is None else training_period(trend)
-    reader = replace(reader, period=period, scaling=scaling)
-    return Sales(homes, target, weight, reader, target_scale, origin)
+
+    reader, unscaled = replace(encoded.reader, scaling=scaling), homes.features
+    if (trend := target_scale.trend) is not None:
+        reader = replace(reader, period=training_period(trend))
+        if qualities.elasticities and homes.days is not None:
+            deflation = _deflation(reader, trend, qualities.elasticities)
+            unscaled = unscaled.copy()
+            unscaled[:, deflation.features] *= deflation.factors(homes.days)
+            scaling = fit_scaling(unscaled) if scales else None
+            features = unscaled if scaling is None else scale(scaling, unscaled)
+            reader = replace(reader, scaling=scaling, deflation=deflation)
+    if scaling is not None:
+        is_number = reader.feature_kinds == "value"
+        is_number &= ~np.isin(reader.feature_columns, reader.coordinate_columns)
+        unit = target_scale.std / (1 if in_logs else abs(target_scale.mean) or 1)
+        sizes = fit_extrapolation(unscaled, features, scaling, is_number, target, unit)
+        reader = replace(reader, extrapolation=sizes)
+    homes = homes._replace(features=features)
+    return Sales(homes, target, sale_weight, reader, target_scale, origin)
+
+
+def describe_qualities(
+    X: Any,
+    prices: np.ndarray,
+    weight: np.ndarray,
+    sales: EncodedSales,
+    finds_worths: bool = True,
+) -> Qualities:
+    """Set aside, of encoded `sales`, all that would take from a trend or an index."""
+    reader = sales.reader
+    of_time, elasticities = find_market_columns(reader, sales.homes, prices[sales.row])
+    if not finds_worths:
+        elasticities = {}
+    if elasticities and reader.encoder is not None:
+        # Beside an asking price, the effects of places and categories are next to none.
+        kinds = reader.column_kinds.values()
+        ignored = [j for j, kind in enumerate(kinds) if kind == "ignored"]
+        encoder = clone(reader.encoder)
+        encoder.kinds = (encoder.kinds or {}) | dict.fromkeys(
+            [*ignored, *elasticities], "ignored"
+        )
+        options = PreparationOptions(encoder, date=reader.date_column)
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # Given once.
+            sales = encode_sales(X, reader.column_names, prices, weight, options)
+    is_quality = ~np.isin(sales.reader.feature_columns, of_time)
+    return Qualities(sales, is_quality, elasticities)
+
+
+def _deflation(
+    reader: HomeReader, trend: Trend, elasticities: dict[int, float]
+) -> Deflation:
+    columns = reader.feature_columns
+    features = np.flatnonzero(
+        np.isin(columns, list(elasticities)) & (reader.feature_kinds == "value")
+    )
+    return Deflation(
+        trend, features, np.array([elasticities[j] for j in columns[features]])
+    )
 
 
 def encode_sales(
@@ -143,10 +223,15 @@ def encode_sales(
         rows = distinct_rows(values, prices[counted], weight[counted])
         features = values = values[rows.first]
     else:
-        _, rows, values, features = fit_distinct_rows(encoder, X, prices, weight)
+        _, rows, values, features = fit_distinct_rows(
+            encoder, X, prices, weight, options.are_homes
+        )
         date = choose_sale_date(options.date, encoder.column_kinds_)
     date_column = None if date is None else names.index(date)
     reader = HomeReader(names, encoder, allows_gaps, date_column)
+    if encoder is None and allows_gaps:
+        reader = _with_imputer(reader, values)
+        features = reader.encode(values)
 
     days = reader.days(values)
     homes = Homes(features, values, None if days is None else without_stray_dates(days))
@@ -154,6 +239,13 @@ def encode_sales(
     sale[counted] = rows.inverse
     row = np.flatnonzero(counted)[rows.first]
     return EncodedSales(reader, homes, rows.weight, row, sale)
+
+
+def _with_imputer(reader: HomeReader, values: np.ndarray) -> HomeReader:
+    missing, columns = np.isnan(values), reader.feature_columns
+    imputer = fit_imputer(values, columns, reader.feature_kinds, values, missing)
+    telling = never_all_missing(missing, columns.tolist())
+    return replace(reader, imputer=imputer, telling_columns=telling)
 
 
 def _choose_encoder(

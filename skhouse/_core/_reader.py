@@ -1,19 +1,25 @@
 """From a table of homes to the arrays that a model takes."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skhouse._core._trend import clip_to_period
+from skhouse._core._extrapolation import Extrapolation
+from skhouse._core._trend import Trend, clip_to_period, market_level
 from skhouse._tables import read_numbers, take_rows
 from skhouse._utils import record
 from skhouse.preprocessing import (
+    Imputer,
     Scaling,
     TableEncoder,
     encoder_features,
     encoder_values,
+    has_imputer,
     scale,
+    scale_slope,
+    warn_of_empty_rows,
 )
 
 _BLOCK_CELLS = 2**22  # In one array of a block of homes: 32 MB.
@@ -26,10 +32,15 @@ class Homes(NamedTuple):
     features: np.ndarray  # Encoded, scaled and finite: (n, n_features).
     values: np.ndarray  # The table's columns as read, unscaled; categories as levels.
     days: np.ndarray | None  # The sale date in days since 1970, if there is one.
+    # What each size past the largest sale's adds to the target: (n, n_sizes).
+    size_gains: np.ndarray | None = None
+
+    @property
+    def size_gain(self) -> np.ndarray | float:
+        return 0.0 if self.size_gains is None else self.size_gains.sum(axis=1)
 
     def take(self, rows: np.ndarray | slice) -> "Homes":
-        days = None if self.days is None else self.days[rows]
-        return Homes(self.features[rows], self.values[rows], days)
+        return Homes._make(None if part is None else part[rows] for part in self)
 
     def blocks(self, size: int) -> Iterator["Homes"]:
         size = max(size, 1)
@@ -37,9 +48,25 @@ class Homes(NamedTuple):
 
     @staticmethod
     def concatenate(blocks: list["Homes"]) -> "Homes":
-        features, values, days = zip(*blocks, strict=True)
-        all_days = None if days[0] is None else np.concatenate(days)
-        return Homes(np.vstack(features), np.vstack(values), all_days)
+        parts = zip(*blocks, strict=True)
+        return Homes._make(None if p[0] is None else np.concatenate(p) for p in parts)
+
+
+@record
+class Deflation:
+    """Restates the features that rise with the market at its mean level.
+
+    The target has the trend taken out. An asking price must too, or a model would add
+    the market's rise a second time.
+    """
+
+    trend: Trend
+    features: np.ndarray
+    elasticities: np.ndarray
+
+    def factors(self, days: np.ndarray) -> np.ndarray:
+        """Return what to multiply each of those features by, per home."""
+        return np.exp(-np.outer(market_level(self.trend, days), self.elasticities))
 
 
 @record
@@ -52,6 +79,12 @@ class HomeReader:
     date_column: int | None
     period: tuple[float, float] | None = None  # The dates that the model has seen.
     scaling: Scaling | None = None
+    # For a table that has no encoder to do so: what fills its gaps, and the columns
+    # that may not all be empty.
+    imputer: Imputer | None = None
+    telling_columns: list[int] = field(default_factory=list)
+    deflation: Deflation | None = None
+    extrapolation: Extrapolation | None = None
 
     @property
     def column_kinds(self) -> dict[str, str]:
@@ -77,6 +110,20 @@ class HomeReader:
         names = None if self.encoder is None else self.encoder.coordinates_
         return [self.column_names.index(name) for name in names or ()]
 
+    @property
+    def fills_gaps(self) -> bool:
+        """Whether a gap is estimated from the other columns, not set to the median."""
+        return self.imputer is not None or (
+            self.encoder is not None and has_imputer(self.encoder)
+        )
+
+    @property
+    def size_columns(self) -> np.ndarray:
+        """The column of each of `Homes.size_gains`."""
+        if self.extrapolation is None:
+            return np.empty(0, dtype=np.intp)
+        return self.feature_columns[self.extrapolation.features]
+
     def read(
         self,
         X: Any,
@@ -94,9 +141,12 @@ class HomeReader:
             block = X if len(X) <= step else take_rows(X, slice(start, start + step))
             values = self.values(block)
             features = self.encode(values if fill_gaps is None else fill_gaps(values))
+            gains = None
+            if self.extrapolation is not None:
+                gains = self.extrapolation.hold(features)
             if self.scaling is not None:
                 features = scale(self.scaling, features)
-            yield Homes(features, values, self.days(values))
+            yield Homes(features, values, self.days(values), gains)
 
     def values(self, X: Any) -> np.ndarray:
         if self.encoder is None:
@@ -106,12 +156,37 @@ class HomeReader:
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Return the features, not yet scaled."""
         if self.encoder is None:
-            return values
-        if self.period is not None:
-            values = values.copy(order="K")
-            days = values[:, self.date_column]
-            days[:] = clip_to_period(days, self.period)
-        return encoder_features(self.encoder, values)
+            return self._without_gaps(values)
+        if self.period is None:
+            return encoder_features(self.encoder, values)
+        days, values = values[:, self.date_column], values.copy(order="K")
+        values[:, self.date_column] = clip_to_period(days, self.period)
+        features = encoder_features(self.encoder, values)
+        if self.deflation is not None:
+            features[:, self.deflation.features] *= self.deflation.factors(days)
+        return features
+
+    def value_slopes(self, homes: Homes, slopes: np.ndarray) -> np.ndarray:
+        """Turn an output's `slopes` in the features into those in the values."""
+        unscaled = self.encode(homes.values)
+        slopes = slopes * (
+            1 if self.scaling is None else scale_slope(self.scaling, unscaled)
+        )
+        if (sizes := self.extrapolation) is not None:
+            is_held = unscaled[:, sizes.features] > sizes.largest
+            slopes[..., sizes.features] *= ~is_held
+            slopes[..., sizes.features] += sizes.slopes(unscaled)
+        if self.deflation is not None and homes.days is not None:
+            slopes[..., self.deflation.features] *= self.deflation.factors(homes.days)
+        return slopes
+
+    def _without_gaps(self, values: np.ndarray) -> np.ndarray:
+        features, missing = values.copy(order="K"), np.isnan(values)
+        if missing.any():
+            warn_of_empty_rows(missing, self.telling_columns, self.column_names)
+            if self.imputer is not None:
+                self.imputer.fill(features, values, missing)
+        return features
 
     def days(self, values: np.ndarray) -> np.ndarray | None:
         return None if self.date_column is None else values[:, self.date_column]

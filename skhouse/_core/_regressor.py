@@ -161,7 +161,7 @@ class BaseHouseRegressor(BaseSalesRegressor):
         """
         return np.concatenate(
             [
-                self._target_scale_.to_prices(self._predict_model(homes), homes.days)
+                self._target_scale_.to_prices(self._predict_model(homes), homes)
                 for homes in read_homes(self, X)
             ]
         )

@@ -1,17 +1,22 @@
 """From prices to the target that a model learns, and back.
 
-    target = (log(price) - market level - mean) / std
+    target = (log(price / class factor) - market level - mean) / std
 
 For a target that is no price the log is left out, and for undated sales the level is.
+The factor is 1, but for a class of sales at another order of price, such as garages.
 """
+
+from dataclasses import field
 
 import numpy as np
 
+from skhouse._core._reader import Homes
 from skhouse._core._trend import Trend, fit_trend, level_when_sold, market_level
+from skhouse._tables import PriceClass, class_factors, find_price_classes
 from skhouse._utils import record
 from skhouse.preprocessing import clip_slope, soft_clip
 
-_CLIP_MARGIN = 1.0  # In standard deviations past the training targets' range.
+_MAX_FACTOR = 2.5  # How far a price may go past those of the training sales.
 
 
 @record
@@ -21,23 +26,34 @@ class TargetScale:
     mean: float
     std: float
     bounds: tuple[float, float]  # The lowest and the highest training target.
-    clips: bool  # Whether a model's output levels off past those.
+    clips: bool  # Whether a model's output levels off past those,
+    margin: float = 1.0  # and how far past them.
+    classes: list[PriceClass] = field(default_factory=list)
 
-    def to_prices(self, output: np.ndarray, days: np.ndarray | None) -> np.ndarray:
-        """Return the prices that a model's output stands for on those days."""
-        trend = self.trend
+    def to_prices(self, output: np.ndarray, homes: Homes) -> np.ndarray:
+        """Return the prices that a model's output for those homes stands for."""
+        trend, days = self.trend, homes.days
         level = 0.0 if trend is None or days is None else market_level(trend, days)
-        return self.exp(self.unstandardise(self.clip(output), level))
+        return self.exp(self.unstandardise(self.complete(output, homes), level))
 
-    def price_slope(self, output: np.ndarray, days: np.ndarray | None) -> np.ndarray:
+    def complete(self, output: np.ndarray, homes: Homes) -> np.ndarray:
+        """Add to a model's output what it was not asked to learn, and level it off."""
+        return self.clip(output + homes.size_gain) + self.class_offsets(homes)
+
+    def class_offsets(self, homes: Homes) -> np.ndarray | float:
+        if not self.classes:
+            return 0.0
+        return np.log(class_factors(self.classes, homes.values)) / (self.std or 1)
+
+    def price_slope(self, output: np.ndarray, homes: Homes) -> np.ndarray:
         """Return the derivative of `to_prices`."""
         slope = np.full(output.shape, self.std)
         if self.clips:
-            slope *= clip_slope(output, *self.bounds, _CLIP_MARGIN)
-        return slope * self.to_prices(output, days) if self.in_logs else slope
+            slope *= clip_slope(output + homes.size_gain, *self.bounds, self.margin)
+        return slope * self.to_prices(output, homes) if self.in_logs else slope
 
     def clip(self, output: np.ndarray) -> np.ndarray:
-        return soft_clip(output, *self.bounds, _CLIP_MARGIN) if self.clips else output
+        return soft_clip(output, *self.bounds, self.margin) if self.clips else output
 
     def unstandardise(
         self, output: np.ndarray, level: np.ndarray | float
@@ -57,21 +73,28 @@ class TargetScale:
 def fit_target_scale(
     prices: np.ndarray,
     weight: np.ndarray,
-    days: np.ndarray | None,
-    features: np.ndarray,
-    is_date_feature: np.ndarray,
+    homes: Homes,
+    qualities: np.ndarray,
     *,
     in_logs: bool,
     clips: bool,
 ) -> tuple[TargetScale, np.ndarray]:
-    """Return the scale, and the sales' targets on it."""
-    target, trend = np.log(prices) if in_logs else prices, None
+    """Return the scale, and the sales' targets on it.
+
+    `qualities` are the scaled features by which the trend compares like with like.
+    """
+    target, days, trend, classes = prices, homes.days, None, []
+    if in_logs:
+        classes = find_price_classes(prices, homes.values)
+        target = np.log(prices / class_factors(classes, homes.values))
     if days is not None and (dated := np.isfinite(days)).any():
-        qualities = features[:, ~is_date_feature][dated]
-        trend = fit_trend(days[dated], qualities, target[dated], weight[dated])
+        trend = fit_trend(days[dated], qualities[dated], target[dated], weight[dated])
         target = target - level_when_sold(trend, days)
     mean = float(np.average(target, weights=weight))
     std = float(np.sqrt(np.average((target - mean) ** 2, weights=weight)))
     target = (target - mean) / (std or 1)
     bounds = float(target.min()), float(target.max())
-    return TargetScale(in_logs, trend, mean, std, bounds, clips), target
+    margin = max(1.0, float(np.log(_MAX_FACTOR)) / (std or 1)) if in_logs else 1.0
+    return TargetScale(
+        in_logs, trend, mean, std, bounds, clips, margin, classes
+    ), target

@@ -10,8 +10,10 @@ from typing import TypedDict
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import median_filter
 from scipy.sparse import csc_array
 
+from skhouse._core._robust import MAD_TO_STD
 from skhouse._core._smoothing import NormalEquations, smooth_levels
 
 DAYS_PER_MONTH = 365.25 / 12
@@ -21,7 +23,11 @@ _SEASON_MONTHS = 4  # A rise over so short a span counts half.
 _SALES_PER_GROUP = 20  # Months are joined until a group has about this many sales.
 _PENALTIES = np.logspace(0, 7, 15)
 _RIDGE_PER_SALE = 1e-3
-_STRAY_DAYS = 3 * 365  # No shorter gap between two sales makes a date a stray one.
+ENOUGH_SALES = 10  # Fewer may be slips of the date, and say little of a market.
+_STRAY_DAYS, _MIN_STRAY_DAYS = 3 * 365, 75
+_STRAY_FACTOR = 2.5
+_OUTLIER_DEVIATIONS = 4
+_THIN_MONTH = 30  # In a month with fewer sales, one wild price could move the level.
 
 
 class Trend(TypedDict):
@@ -44,6 +50,8 @@ def fit_trend(
     month = np.rint((days - last_day) / DAYS_PER_MONTH).astype(int)
     month -= month.min()
     residual = target - features @ within_period_slopes(month, features, target, weight)
+    if (is_thin := (np.bincount(month) < _THIN_MONTH)[month]).any():
+        residual = np.where(is_thin, _winsorised(residual, days), residual)
     levels = _monthly_levels(month, residual, weight)
     levels -= np.average(levels[month], weights=weight)
     return Trend(
@@ -86,16 +94,26 @@ def clip_to_period(days: np.ndarray, period: tuple[float, float]) -> np.ndarray:
 def without_stray_dates(days: np.ndarray) -> np.ndarray:
     """Turn into NaN the few dates far from all others: placeholders and slips.
 
-    One sale typed as 2204 would otherwise be "the last training date".
+    One sale typed two years late would otherwise be "the last training date". Up to a
+    twentieth of the dates are strays past a gap of years. Fewer than ten are strays
+    past any gap much longer than those between the other sales.
     """
     known = np.sort(days[np.isfinite(days)])
     if known.size < 3:
         return days
-    few = max(1, known.size // 20)
-    first, last = known[few], known[-1 - few]
-    breaks = np.flatnonzero(np.diff(known) > max(last - first, _STRAY_DAYS))
-    start = known[breaks[breaks < few] + 1].max(initial=known[0])
-    end = known[breaks[breaks >= known.size - 1 - few]].min(initial=known[-1])
+    gaps, few = np.diff(known), max(1, known.size // 20)
+    n_beyond = np.minimum(np.arange(1, known.size), np.arange(known.size - 1, 0, -1))
+    span = known[-1 - few] - known[few]
+    is_break = (n_beyond <= few) & (gaps > max(span, _STRAY_DAYS))
+    if known.size >= 2 * ENOUGH_SALES:
+        is_end = n_beyond <= min(few, ENOUGH_SALES - 1)
+        inner = gaps[~is_end]
+        # Dates rounded to months or years have long gaps, and few of them.
+        usual = np.quantile(inner[inner > 0], 0.99) if inner.any() else np.inf
+        is_break |= is_end & (gaps > max(_STRAY_FACTOR * usual, _MIN_STRAY_DAYS))
+    breaks = np.flatnonzero(is_break)
+    start = known[breaks[breaks < known.size / 2 - 0.5] + 1].max(initial=known[0])
+    end = known[breaks[breaks >= known.size / 2 - 0.5]].min(initial=known[-1])
     return np.where((days >= start) & (days <= end), days, np.nan)
 
 
@@ -137,6 +155,19 @@ def _growth(
     leverage = weight[used].sum() * np.cov(month[used], aweights=weight[used], ddof=0)
     shrinkage = max(0, 1 - 2 * noise / max(leverage * slope**2, 1e-300))
     return float(slope * shrinkage)
+
+
+def _winsorised(residual: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """Pull in the residuals that lie far from the median of the sales nearest in time.
+
+    It then takes `ENOUGH_SALES` to show a jump, however even the market is.
+    """
+    order, median = np.argsort(days, kind="stable"), np.empty_like(residual)
+    size = min(2 * ENOUGH_SALES + 1, len(residual))
+    median[order] = median_filter(residual[order], size, mode="reflect")
+    std = max(MAD_TO_STD * np.median(np.abs(residual - median)), residual.std() / 10)
+    limit = _OUTLIER_DEVIATIONS * std
+    return np.clip(residual, median - limit, median + limit)
 
 
 def _monthly_levels(

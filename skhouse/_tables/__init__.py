@@ -25,19 +25,31 @@ from skhouse._tables._columns import (
 from skhouse._tables._dates import DAYS_PER_YEAR, first_days, months_of
 from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._estimates import check_aligned, check_pair, positive_prices
+from skhouse._tables._identifiers import is_identifier, is_row_number
 from skhouse._tables._labels import are_stated, level_keys, ungrouped
 from skhouse._tables._names import (
     choose_coordinates,
     choose_sale_date,
     coordinate_names,
     names_a_code,
-    names_money,
+    names_a_size,
+    names_a_worth,
+    names_an_asking_price,
+    names_an_identifier,
 )
 from skhouse._tables._numbers import leading_numbers
+from skhouse._tables._plausibility import (
+    PriceClass,
+    at_ordinary_level,
+    class_factors,
+    find_price_classes,
+    plausible_sales,
+    warn_of_left_out,
+)
+from skhouse._tables._points import read_points, zero_is_no_place
 from skhouse._tables._prices import (
     check_prices,
     looks_like_prices,
-    plausible_sales,
     read_prices,
     takes_log,
 )
@@ -56,10 +68,17 @@ from skhouse._tables._rows import (
     check_weights,
     content_keys,
     distinct_rows,
+    distinct_sales,
     take_by_column,
     take_rows,
 )
-from skhouse._tables._schema import drop_rare_levels, infer_column, infer_schema
+from skhouse._tables._schema import (
+    drop_rare_levels,
+    infer_column,
+    infer_schema,
+    missing_cells,
+    note_usual_values,
+)
 from skhouse._tables._words import Bag, are_phrases, fingerprints, label_bags
 
 __all__ = [
@@ -71,11 +90,13 @@ __all__ = [
     "Bag",
     "Cells",
     "ColumnSchema",
+    "PriceClass",
     "Rows",
     "are_phrases",
     "are_stated",
     "as_cells",
     "as_labels",
+    "at_ordinary_level",
     "check_aligned",
     "check_pair",
     "check_prices",
@@ -83,27 +104,37 @@ __all__ = [
     "check_weights",
     "choose_coordinates",
     "choose_sale_date",
+    "class_factors",
     "column_names",
     "column_position",
     "content_keys",
     "coordinate_names",
     "distinct_rows",
+    "distinct_sales",
     "drop_rare_levels",
     "find_date",
+    "find_price_classes",
     "fingerprints",
     "first_days",
     "infer_column",
     "infer_kind",
     "infer_schema",
     "is_frame",
+    "is_identifier",
+    "is_row_number",
     "label_bags",
     "leading_numbers",
     "level_keys",
     "looks_like_prices",
+    "missing_cells",
     "months_of",
     "named_columns",
     "names_a_code",
-    "names_money",
+    "names_a_size",
+    "names_a_worth",
+    "names_an_asking_price",
+    "names_an_identifier",
+    "note_usual_values",
     "parse_amount",
     "pick",
     "plausible_sales",
@@ -113,6 +144,7 @@ __all__ = [
     "read_coordinates",
     "read_levels",
     "read_numbers",
+    "read_points",
     "read_prices",
     "refuse_infinity",
     "require_date",
@@ -122,5 +154,7 @@ __all__ = [
     "take_rows",
     "takes_log",
     "ungrouped",
+    "warn_of_left_out",
     "with_column",
+    "zero_is_no_place",
 ]

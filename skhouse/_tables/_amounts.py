@@ -66,6 +66,10 @@ def is_money(unit: str) -> bool:
     return unit.partition("/")[0] in CURRENCIES
 
 
+def is_area_or_length(unit: str) -> bool:
+    return unit in UNITS and UNITS[unit][0] in ("area", "length")
+
+
 def _angle(minus: str, degrees: str, minutes: str, seconds: str, side: str) -> Amount:
     parts = [float(part.replace(",", ".")) for part in (degrees, minutes, seconds)]
     size = parts[0] + parts[1] / 60 + parts[2] / 3600

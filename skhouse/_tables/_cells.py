@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
+EXACT_INTEGERS = 2**53  # From here on, a float cannot hold every whole number.
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64("1970-01-01")
 _THREE_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -108,6 +109,8 @@ def split_columns(X: Any) -> list[Cells]:
 def one_column(values: np.ndarray) -> Cells:
     """Return a 1-D array as a column."""
     match values.dtype.kind:
+        case "i" | "u" if _are_long(values):
+            return _from_labels(values, "text")
         case "i" | "u" | "f":
             return Cells("number", values)
         case "b":
@@ -119,7 +122,9 @@ def one_column(values: np.ndarray) -> Cells:
         case "c":
             raise ValueError("Complex data not supported.")
     held = pd.api.types.infer_dtype(values)
-    if held in ("integer", "floating", "mixed-integer-float", "decimal"):
+    if held in ("integer", "integer-na", "floating", "mixed-integer-float", "decimal"):
+        if held != "floating" and _are_long(values[~pd.isna(values)]):
+            return _from_labels(values, "text")
         return Cells("number", np.where(pd.isna(values), np.nan, values).astype(float))
     return _from_labels(values, "text")
 
@@ -153,7 +158,7 @@ def _from_series(column: nw.Series) -> Cells:
         return _from_labels(column.to_numpy(), "category")
     if dtype == nw.Datetime:
         column = column.dt.replace_time_zone(None)
-    if dtype.is_nested():
+    if dtype.is_nested() or (dtype.is_integer() and _are_long(column.drop_nulls())):
         return one_column(np.fromiter(column.to_list(), dtype=object))
     return one_column(column.to_numpy())
 
@@ -180,7 +185,16 @@ def _from_pandas(array: Any) -> Cells:
         return Cells("date", days_since_1970(array.to_timestamp()))
     if dtype.kind == "M":
         return Cells("date", days_since_1970(pd.DatetimeIndex(array)))
-    return one_column(array.to_numpy())
+    values = array.to_numpy()
+    # A gap makes whole numbers floats.
+    if dtype.kind in "iu" and values.dtype.kind == "f" and _are_long(array.dropna()):
+        return _from_labels(array, "text")
+    return one_column(values)
+
+
+def _are_long(integers: Any) -> bool:
+    """Return whether whole numbers, such as parcel numbers, must be kept as labels."""
+    return len(integers) > 0 and integers.max() >= EXACT_INTEGERS
 
 
 def _from_labels(values: Any, storage: Literal["text", "category"]) -> Cells:

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from skhouse._tables._cells import (
+    EXACT_INTEGERS,
     Cells,
     as_labels,
     check_table,
@@ -19,6 +20,7 @@ from skhouse._tables._cells import (
 from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._labels import are_stated
 from skhouse._tables._names import choose_coordinates, choose_sale_date
+from skhouse._tables._points import read_points, zero_is_no_place
 from skhouse._tables._reading import ColumnSchema, read_column
 from skhouse._tables._schema import infer_column, infer_schema
 
@@ -90,9 +92,14 @@ def _kinds(columns: dict[str, Cells]) -> dict[str, str]:
     return {name: infer_kind(name, cells)["kind"] for name, cells in columns.items()}
 
 
-def read_codes(cells: Cells) -> tuple[np.ndarray, list[Any] | np.ndarray]:
+def read_codes(name: str, cells: Cells) -> tuple[np.ndarray, list[Any] | np.ndarray]:
     """Number the distinct values of a column; a missing one is -1."""
     if cells.storage == "number":
+        if (np.abs(cells.values) >= EXACT_INTEGERS).any():
+            raise ValueError(
+                f"Column {name!r} holds numbers of over 15 digits as floats, which "
+                "have lost their last digits. Read it as text, or as dtype Int64."
+            )
         return pd.factorize(cells.values)
     cells = as_labels(cells)
     stated = np.array(cells.values, dtype=object)
@@ -132,4 +139,10 @@ def read_coordinates(X: Any, coordinates: Any) -> np.ndarray:
             f"No two of the columns {names} are plainly latitude and longitude, as "
             "numbers. Name them, as in coordinates=('lat', 'lon')."
         )
-    return np.column_stack([read_column(schemas[n], columns[n]) for n in pair])
+    if pair[0] == pair[1]:
+        places = read_points(pair[0], columns[pair[0]]).T
+    else:
+        places = np.column_stack([read_column(schemas[n], columns[n]) for n in pair])
+    if zero_is_no_place(places):
+        places[~places.any(axis=1)] = np.nan
+    return places

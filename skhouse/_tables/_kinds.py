@@ -7,6 +7,7 @@ from skhouse._tables._dates import are_dates, dates_from_numbers, few_unread
 from skhouse._tables._labels import ungrouped
 from skhouse._tables._names import names_a_code, names_a_date, names_a_sale, names_money
 from skhouse._tables._numbers import leading_numbers, plain_numbers, yes_or_no
+from skhouse._tables._points import are_points
 from skhouse._tables._spellings import ENGLISH_YES_NO_WORDS
 
 
@@ -26,6 +27,8 @@ def evident_kind(name: str, cells: Cells, stated: list[str]) -> str | None:
         return "ignored"
     if names_a_code(name):
         return "category"
+    if are_points(stated):
+        return "point"
     if cells.storage == "category":
         return "date" if are_dates(stated) else "category"
     if len(stated) <= 24 and _are_yes_or_no(stated):

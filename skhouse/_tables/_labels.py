@@ -34,6 +34,12 @@ def level_keys(labels: list[str]) -> list[str]:
     return ["" if key in gaps else key for key in _split(lines)]
 
 
+def code_keys(labels: list[str]) -> list[str]:
+    """Return `level_keys` without the leading zeros that a code loses as a number."""
+    keys = level_keys(labels)
+    return [(k.lstrip("0") or "0") if k[:1] == "0" and k.isdigit() else k for k in keys]
+
+
 def are_stated(labels: list[str]) -> list[bool]:
     """Return whether each label is more than a blank, a dash or a word like n/a."""
     doubtful = [

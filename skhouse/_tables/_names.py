@@ -1,8 +1,11 @@
 """What a column's name says about it."""
 
+import functools
+import itertools
 import re
 from typing import Any
 
+from skhouse._tables._amounts import is_area_or_length
 from skhouse._tables._cells import column_position
 
 _CODE = {"zip", "zipcode", "zip5", "postcode", "postal", "postalcode", "plz", "pincode"}
@@ -34,14 +37,91 @@ _OTHER_EVENT |= {"built", "build", "construction", "constructed", "baujahr", "ba
 _OTHER_EVENT |= {"renovated", "renovation", "remodel", "remodeled", "remodelled"}
 _EARLIER = {"first", "original", "orig", "initial"}
 _ON_OFFER = {"for", "since", "list", "listed", "listing"}
-_LATITUDE = {"lat", "latitude", "lattitude"}
-_LONGITUDE = {"lon", "long", "lng", "longitude", "longtitude"}
+_LATITUDE = {"lat", "latitude", "lattitude", "latitud", "latitudine", "breitengrad"}
+_LATITUDE |= {"breedtegraad", "leveysaste", "breddegrad", "enlem", "lintang", "широта"}
+_LATITUDE |= {"纬度", "緯度", "위도"}
+_LONGITUDE = {
+    "lon",
+    "long",
+    "lng",
+    "longitude",
+    "longtitude",
+    "longitud",
+    "longitudine",
+}
+_LONGITUDE |= {"längengrad", "laengengrad", "lengtegraad", "pituusaste", "lengdegrad"}
+_LONGITUDE |= {"boylam", "bujur", "долгота", "经度", "経度", "經度", "경도"}
+# These may stand beside x and y: in "pixel_x" or "size_x", those are no coordinates.
+_ON_MAP = (
+    "coord|coords|coordinate|coordinates|koord|koordinate|coordenada|point|geo|utm"
+)
+_ON_MAP += "|map|pos|position|loc|location|centroid|lambert|gps|wgs84|m|km|ft"
+_NORTH = re.compile(rf"(?:{_ON_MAP})*(?:y|northings?|hochwert)(?:{_ON_MAP})*")
+_EAST = re.compile(rf"(?:{_ON_MAP})*(?:x|eastings?|rechtswert)(?:{_ON_MAP})*")
+_SIZE = re.compile(
+    r"size|area|área|sq ?(?:ft|m)|square|surf|superf|fl[äa]e?che|oppervlak|powierzchnia"
+    r"|pinta|luas|площадь|面[积積]|면적|\b(?:m2|sf|ft2|gla|tla|mq|qm|acres?|met\w*s)\b"
+)
+_WORTH = re.compile(
+    r"price|valu|assess|apprais|estimat|excise|duty|commission|mortgage|loan|preis"
+    r"|单价|単価|\b(?:per|pro|por|psf|psm|pp(?:a|sf|sm|sqft|sqm|m2?))\b"
+)
+_ASKING = {"ask", "asking", "list", "listed", "listing", "listprice", "askingprice"}
+_ASKING |= {
+    "offer",
+    "advertised",
+    "guide",
+    "angebotspreis",
+    "vraagprijs",
+    "utgångspris",
+}
+_ID = {"id", "pid", "uid", "guid", "uuid", "fid", "objectid", "rowid"}
+_ROW_NUMBER = re.compile(
+    r"|no|nr|sn|index|idx|order|row(?: ?n\w+)?|unnamed \d+|level 0"
+)
 
 
 def name_words(name: str) -> set[str]:
     """Split ``SaleDate``, ``sale_date`` and ``SALE DATE`` alike."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return set(re.findall(r"[^\W_]+", spaced.casefold()))
+    return set(_spaced(name).split())
+
+
+@functools.lru_cache(maxsize=4096)
+def _spaced(name: str) -> str:
+    """Return a name's words in lower case, one space apart."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("²", "2")
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def names_an_identifier(name: str) -> bool:
+    spaced = _spaced(name)
+    return bool(_ID & set(spaced.split()) or _ROW_NUMBER.fullmatch(spaced))
+
+
+def names_a_size(name: str) -> bool:
+    return bool(_SIZE.search(_spaced(name))) and not names_a_worth(name)
+
+
+def names_a_worth(name: str) -> bool:
+    """Return whether a column is named as a sum or a rate of money."""
+    return bool(name_words(name) & (_MONEY | _ASKING) or _WORTH.search(_spaced(name)))
+
+
+def names_an_asking_price(name: str) -> bool:
+    words = name_words(name)
+    return bool(words & _ASKING) and not words & {"ratio", "to", "pct", "percent"}
+
+
+def unit_in_name(name: str) -> str:
+    """Return the unit of area or length that a name such as ``SqFtLot`` states."""
+    words = _spaced(name).split()
+    candidates = [*map("".join, itertools.pairwise(words)), *words]
+    return next((word for word in candidates if is_area_or_length(word)), "")
+
+
+def names_longitude_first(name: str) -> bool:
+    """Return whether a column of pairs is named as in ``lon_lat``."""
+    return bool(re.search(r"(?:lon|lng).*lat|\bx ?y\b", _spaced(name)))
 
 
 def names_a_code(name: str) -> bool:
@@ -113,17 +193,32 @@ def _is_other(name: str) -> bool:
 def choose_coordinates(
     coordinates: Any, kinds: dict[str, str]
 ) -> tuple[str, str] | None:
-    """Return the names of the columns that a `coordinates` parameter means."""
+    """Return the names of the columns that a `coordinates` parameter means.
+
+    A column of points is named twice.
+    """
     names = list(kinds)
     numbers = [name for name in names if kinds[name] == "number"]
     if coordinates is None:
         return None
     if coordinates == "auto":
-        return coordinate_names(numbers)
+        points = [(name, name) for name in names if kinds[name] == "point"]
+        found = coordinate_names(numbers) or _projected_names(numbers)
+        return found or (points[0] if len(points) == 1 else None)
     pair = [names[column_position(c, names, "coordinates")] for c in coordinates]
-    if len(pair) != 2 or len(set(pair) & set(numbers)) != 2:
+    is_point = len(set(pair)) == 1 and kinds[pair[0]] == "point"
+    if len(pair) != 2 or not (is_point or len(set(pair) & set(numbers)) == 2):
         raise ValueError(f"coordinates must be two columns of numbers, not {pair}.")
     return pair[0], pair[1]
+
+
+def _projected_names(names: list[str]) -> tuple[str, str] | None:
+    """Return the northing and the easting, if one pair is plainly those."""
+    north, east = (
+        [name for name in names if axis.fullmatch(_spaced(name).replace(" ", ""))]
+        for axis in (_NORTH, _EAST)
+    )
+    return (north[0], east[0]) if len(north) == len(east) == 1 else None
 
 
 def coordinate_names(names: list[str]) -> tuple[str, str] | None:

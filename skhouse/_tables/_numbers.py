@@ -2,14 +2,25 @@
 
 import re
 from collections import Counter
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
-from skhouse._tables._amounts import LONGEST, Amount, is_money, parse_amount
+from skhouse._tables._amounts import (
+    LONGEST,
+    Amount,
+    is_area_or_length,
+    is_money,
+    parse_amount,
+)
 from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._labels import folded, label_sample
-from skhouse._tables._names import names_a_coordinate, names_a_label, names_money
+from skhouse._tables._names import (
+    names_a_coordinate,
+    names_a_label,
+    names_money,
+    unit_in_name,
+)
 from skhouse._tables._spellings import UNITS, YES_NO_WORDS
 from skhouse._tables._words import starts_with_price
 
@@ -19,6 +30,7 @@ _MANY = 100  # Distinct labels, past which a sample and one pattern do most of t
 # A cell that fits one decimal mark alone has one vote. It takes 17 hints to outweigh
 # it.
 _HINT_VOTE = 0.06
+_FAR_FROM_RANGE, _RANGE_MARGIN = 10, 2  # As factors.
 _AFFIXES = re.compile(r"(\D{0,9}?)[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")
 _NUMBER = r"-?[0-9]{1,25}+(?:\.[0-9]{1,25}+)?+"
 _ALL_PLAIN = re.compile(rf"(?:{_NUMBER}\n)*+")
@@ -28,7 +40,6 @@ _PLAIN = re.compile(
 _MAYBE_THOUSANDS = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", re.M)
 # Not followed by more digits: "1,250" and "1.250" may be thousands or decimals.
 _LEADING = re.compile(r"-?[0-9]{1,15}+(?:\.[0-9]{1,2}+)?+(?![.,]?[0-9])")
-_ZERO_PADDED = re.compile(r"0[0-9]+")
 _LETTERED = re.compile(r"[0-9]++-?[A-Za-z]{1,2}")
 _ZONE = re.compile(r"[A-Za-z]{1,3}[0-9]{1,2}(?:\.5)?")
 _TYPE = re.compile(r"[0-9.]++[A-Z][a-z]++")
@@ -48,10 +59,6 @@ def plain_format(decimal: str | None = None) -> NumberFormat:
     return NumberFormat(
         decimal=decimal, fallback_decimal=None, example="", unit="", multiplies=False
     )
-
-
-def is_zero_padded(label: str) -> bool:
-    return _ZERO_PADDED.fullmatch(label) is not None
 
 
 def plain_numbers(labels: list[str]) -> np.ndarray:
@@ -107,7 +114,7 @@ def number_format(
     found = [amount for amount in amounts if amount]
     form = plain_format()
     form["multiplies"] = _multiplies(name, found)
-    form["unit"] = _usual_unit(amounts, weight, form["multiplies"])
+    form["unit"] = _usual_unit(name, amounts, weight, form["multiplies"])
     read = np.array([_factor(amount, form) > 0 for amount in amounts], dtype=bool)
     if (
         not is_declared
@@ -133,8 +140,16 @@ def settle_decimals(forms: list[NumberFormat], shown: str | None = None) -> None
             form["decimal"], form["example"] = mark or form["fallback_decimal"], ""
 
 
-def numbers_from_text(name: str, labels: list[str], form: NumberFormat) -> np.ndarray:
-    """Return each label's value in the column's unit, NaN where it has none."""
+def numbers_from_text(
+    name: str,
+    labels: list[str],
+    form: NumberFormat,
+    usual: tuple[float, float] | None = None,
+) -> np.ndarray:
+    """Return each label's value in the column's unit, NaN where it has none.
+
+    `usual` is the range of the sizes of most training values.
+    """
     if form["decimal"] == UNDECIDED:
         raise AmbiguousColumnError(
             f"Column {name!r} is ambiguous: in cells such as {form['example']!r}, the "
@@ -142,10 +157,69 @@ def numbers_from_text(name: str, labels: list[str], form: NumberFormat) -> np.nd
             "decimal",
         )
     if form["decimal"] != "," and _are_plain(labels):
-        return np.array(labels, dtype=float)
-    values = _read_common_pattern(labels, form)
-    rest = np.flatnonzero(np.isnan(values))
-    values[rest] = [_value(labels[i], form) for i in rest.tolist()]
+        values = np.array(labels, dtype=float)
+    else:
+        values = _read_common_pattern(labels, form)
+        rest = np.flatnonzero(np.isnan(values)).tolist()
+        cells = [labels[i] for i in rest]
+        measured = {} if form["unit"] else _in_unit_of_name(name, cells, form, usual)
+        values[rest] = [measured.get(cell) or _value(cell, form) for cell in cells]
+    return values if usual is None else _fitted_to_range(labels, values, form, usual)
+
+
+def _in_unit_of_name(
+    name: str, labels: list[str], form: NumberFormat, usual: tuple[float, float] | None
+) -> dict[str, float]:
+    """Read the cells that have an area's or a length's unit, after bare numbers."""
+    amounts = zip(labels, map(parse_amount, labels), strict=True)
+    units = {s: _unit_of(a, form["multiplies"]) for s, a in amounts if a}
+    measured = [label for label in units if is_area_or_length(units[label])]
+    if not measured:
+        return {}
+    advice = "Give bare numbers in the unit used in fit"
+    if not (unit := unit_in_name(name)):
+        raise ValueError(
+            f"Column {name!r} held bare numbers in fit, so their unit is unknown, but "
+            f"now has cells such as {measured[0]!r}. {advice}, or fit with the unit in "
+            "the column's name or its cells."
+        )
+    values = {label: _value(label, form | {"unit": unit}) for label in measured}
+    converted = [label for label in measured if UNITS[units[label]] != UNITS[unit]]
+    if converted and usual is not None:
+        typical = np.median([values[label] for label in converted])
+        if not usual[0] / _RANGE_MARGIN <= typical <= usual[1] * _RANGE_MARGIN:
+            raise ValueError(
+                f"Column {name!r} is named as being in {unit}, but cells such as "
+                f"{converted[0]!r} then lie outside what it held in fit, "
+                f"{usual[0]:g} to {usual[1]:g}. {advice}."
+            )
+    return values
+
+
+def _unit_of(amount: Amount, multiplies: bool) -> str:
+    return "m" if amount.letter == "m" and not multiplies else amount.unit
+
+
+def _fitted_to_range(
+    labels: list[str],
+    values: np.ndarray,
+    form: NumberFormat,
+    usual: tuple[float, float],
+) -> np.ndarray:
+    """Read a cell such as 1.180 by the other decimal mark, where only that fits."""
+
+    def excess(size: np.ndarray | float) -> Any:
+        with np.errstate(divide="ignore"):
+            return np.maximum(size / usual[1], np.divide(usual[0], size))
+
+    values = values.copy()
+    for i in np.flatnonzero(excess(np.abs(values)) > _FAR_FROM_RANGE).tolist():
+        amount = parse_amount(labels[i])
+        # A unit that the column did not have has settled the mark already.
+        for mark in ".," if amount and amount.unit in ("", form["unit"]) else "":
+            other = _value(labels[i], form | {"decimal": mark})
+            if excess(abs(other)) < _RANGE_MARGIN:
+                values[i] = other
     return values
 
 
@@ -156,7 +230,8 @@ def _read_common_pattern(labels: list[str], form: NumberFormat) -> np.ndarray:
     if not affixes or mark not in (".", ","):
         return values
     before, after = affixes.groups()
-    if "°" in after or _value(f"{before}7{after}", form) != 7:
+    has_new_unit = bool(after) and not form["unit"]
+    if has_new_unit or "°" in after or _value(f"{before}7{after}", form) != 7:
         return values
     groups = ("," if mark == "." else ".") + "' \u00a0\u202f"
     whole = rf"[1-9][0-9]{{0,2}}+(?:[{groups}][0-9]{{3}}){{1,5}}+|[0-9]{{1,15}}+"
@@ -230,15 +305,17 @@ def _multiplies(name: str, amounts: list[Amount]) -> bool:
 
 
 def _usual_unit(
-    amounts: list[Amount | None], weight: np.ndarray, multiplies: bool
+    name: str, amounts: list[Amount | None], weight: np.ndarray, multiplies: bool
 ) -> str:
     totals: Counter[str] = Counter()
     for amount, rows in zip(amounts, weight.tolist(), strict=True):
         if amount:
-            in_metres = amount.letter == "m" and not multiplies
-            totals["m" if in_metres else amount.unit] += rows
+            totals[_unit_of(amount, multiplies)] += rows
     known = [unit for unit in totals if unit in UNITS or is_money(unit)]
-    return max(sorted(known or totals), key=totals.__getitem__, default="")
+    usual = max(sorted(known or totals), key=totals.__getitem__, default="")
+    # Among bare numbers in "sqft", one cell in acres does not make them all acres.
+    named = unit_in_name(name) if totals[""] and is_area_or_length(usual) else ""
+    return named if named and UNITS[named][0] == UNITS[usual][0] else usual
 
 
 def _mostly_numbers(

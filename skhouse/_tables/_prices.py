@@ -1,4 +1,4 @@
-"""Check the target, and tell prices from other targets and from token amounts."""
+"""Check the target, and tell prices from other targets."""
 
 from typing import Any
 
@@ -108,32 +108,3 @@ def takes_log(log_target: bool | str, y: np.ndarray) -> bool:
         "log. Drop gifts and other transfers that are not sales, or pass "
         "log_target=False to fit them as they are."
     )
-
-
-def plausible_sales(y: np.ndarray) -> np.ndarray:
-    """Mark the prices that are neither a token amount nor a slip of the keyboard.
-
-    Those lie past the deciles of log price by twice the distance between them, and
-    at least tenfold, which leaves room for any real ruin or mansion. Zeros and
-    negative amounts are not judged, nor is a target that is no price.
-    """
-    plausible, priced = np.full(len(y), True), y > 0
-    if y.size == 0 or not looks_like_prices(y):
-        return plausible
-    log_prices = np.log(y[priced])
-    low, middle, high = _deciles_and_median(log_prices)
-    # Where tokens are so many that the lower decile is one, the dearer half shows it.
-    floor = middle - max(5 * (high - middle), np.log(100))
-    if low < floor:
-        low, _, high = _deciles_and_median(log_prices[log_prices >= floor])
-    margin = max(2 * (high - low), np.log(10))
-    plausible[priced] = (log_prices >= low - margin) & (log_prices <= high + margin)
-    return plausible
-
-
-def _deciles_and_median(values: np.ndarray) -> np.ndarray:
-    # Rounding inward keeps one wild price out of the deciles of a tiny table.
-    last = len(values) - 1
-    inward = min(int(np.ceil(0.1 * last)), last // 2)
-    places = [inward, last // 2, last - inward]
-    return np.partition(values, places)[places]

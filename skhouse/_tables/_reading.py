@@ -8,10 +8,9 @@ import numpy as np
 
 from skhouse._tables._cells import Cells, as_labels, split_columns
 from skhouse._tables._dates import dates_from_numbers, dates_from_text
-from skhouse._tables._labels import are_stated, level_keys
+from skhouse._tables._labels import are_stated, code_keys
 from skhouse._tables._numbers import (
     NumberFormat,
-    is_zero_padded,
     numbers_from_text,
     plain_format,
     plain_numbers,
@@ -34,6 +33,8 @@ class ColumnSchema(TypedDict, total=False):
     kind: str
     number_format: NumberFormat
     zero_is_missing: bool
+    usual_range: tuple[float, float]  # Of the sizes of a column's numbers.
+    share_of_yes: float  # Of a boolean. It stands for any third label.
     date_format: str
     levels: dict[str, int]  # By folded label.
     spellings: dict[str, str]  # How to show a folded label, where there are few.
@@ -83,17 +84,13 @@ def refuse_infinity(name: str, values: np.ndarray) -> None:
         )
 
 
-def read_levels(schema: ColumnSchema, labels: Cells, were_numbers: bool) -> np.ndarray:
+def read_levels(schema: ColumnSchema, labels: Cells) -> np.ndarray:
     levels = schema["levels"]
-    if were_numbers and not all(label in levels for label in labels.values):
-        # Read as integers, codes such as "020" lose their zeros.
-        padded = filter(is_zero_padded, levels)
-        levels = {level.lstrip("0") or "0": levels[level] for level in padded} | levels
     found = [
         levels.get(key) or levels.get(_SAME_LEVEL.get(key, ""), UNKNOWN_LEVEL)
         if key
         else MISSING_LEVEL
-        for key in level_keys(labels.values)
+        for key in code_keys(labels.values)
     ]
     return np.array([*found, MISSING_LEVEL])[labels.codes]
 
@@ -105,7 +102,7 @@ def read_labels(schema: ColumnSchema, cells: Cells) -> np.ndarray:
         values = dates_from_text(labels, schema["date_format"])
     else:
         form = schema.get("number_format") or plain_format()
-        values = numbers_from_text(name, labels, form)
+        values = numbers_from_text(name, labels, form, schema.get("usual_range"))
     if (left := np.flatnonzero(np.isnan(values))).size:
         rest = [labels[i] for i in left]
         if kind == "date":
@@ -114,6 +111,8 @@ def read_labels(schema: ColumnSchema, cells: Cells) -> np.ndarray:
             values[left] = yes_or_no(
                 rest, YES_NO_WORDS if kind == "boolean" else ENGLISH_YES_NO_WORDS
             )
+    if "share_of_yes" in schema:  # As for an unseen level, nothing is known of it.
+        values[unread_labels(cells, values)] = schema["share_of_yes"]
     if unread := unread_labels(cells, values):
         problem = (
             f"Column {name!r} is read as a {kind}, but {count_cells(cells, unread)}, "

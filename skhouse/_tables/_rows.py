@@ -87,3 +87,47 @@ def _tied(ordered: np.ndarray) -> np.ndarray:
     """Return the places of the keys that equal a neighbour."""
     same = ordered[1:] == ordered[:-1]
     return np.flatnonzero(np.append(same, False) | np.append(False, same))
+
+
+def distinct_sales(
+    values: np.ndarray,
+    y: np.ndarray | None,
+    weight: np.ndarray,
+    date_columns: list[int],
+    max_days: float,
+) -> Rows:
+    """Merge equal rows, and those that record one sale again within `max_days`.
+
+    Such rows agree in the price and in all but their dates. Each sale's `first` is a
+    row with its earliest date.
+    """
+    rows = distinct_rows(values, y, weight)
+    if y is None or not 0 < len(date_columns) < values.shape[1]:
+        return rows
+    homes = take_by_column(values, rows.first)
+    days = np.nan_to_num(homes[:, date_columns], nan=-1e9).mean(axis=1)
+    homes[:, date_columns] = y[rows.first, None]
+    original = _earliest_copy(content_keys(homes), days, max_days)
+    is_original = original == np.arange(len(original))
+    sale = (is_original.cumsum() - 1)[original]
+    total = np.bincount(sale, rows.total)
+    return Rows(
+        rows.first[is_original], total, rows.key[is_original], sale[rows.inverse]
+    )
+
+
+def _earliest_copy(key: np.ndarray, days: np.ndarray, max_days: float) -> np.ndarray:
+    """Return, for each row, the earliest with its key in a short run of days."""
+    original = np.arange(len(key))
+    rows = np.flatnonzero(pd.Series(key).duplicated(keep=False))
+    if rows.size:
+        rows = rows[np.lexsort((days[rows], key[rows]))]
+        is_first = (np.diff(key[rows]) != 0) | (np.diff(days[rows]) > max_days)
+        starts = np.flatnonzero(np.append(True, is_first))
+        sizes = np.diff(starts, append=len(rows))
+        # A long run is a common kind of home at a round price.
+        is_short = days[rows[starts + sizes - 1]] - days[rows[starts]] <= max_days
+        original[rows] = np.where(
+            is_short.repeat(sizes), rows[starts].repeat(sizes), rows
+        )
+    return original

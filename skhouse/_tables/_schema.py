@@ -12,15 +12,21 @@ import pandas as pd
 from skhouse._tables._cells import Cells, as_labels, column_position
 from skhouse._tables._dates import ISO, date_format
 from skhouse._tables._kinds import are_years, evident_kind, is_numbered, kind_of_values
-from skhouse._tables._labels import are_stated, level_keys
+from skhouse._tables._labels import are_stated, code_keys
 from skhouse._tables._names import names_a_date, names_a_year
 from skhouse._tables._numbers import number_format, plain_format, settle_decimals
-from skhouse._tables._reading import FIRST_LEVEL, UNKNOWN_LEVEL, ColumnSchema
+from skhouse._tables._reading import (
+    FIRST_LEVEL,
+    MISSING_LEVEL,
+    UNKNOWN_LEVEL,
+    ColumnSchema,
+)
 from skhouse._tables._words import are_text
 
-KINDS = ("number", "boolean", "category", "date", "text", "ignored")
+KINDS = ("number", "boolean", "category", "date", "text", "point", "ignored")
 
 _MOST_NAMED_LEVELS = 200
+_SAMPLE_ROWS = 2000
 _TWO_DIGITS = re.compile(r"[0-9]{2}")
 
 
@@ -72,7 +78,7 @@ def infer_column(
         schema["zero_is_missing"] = are_years(cells)
     if schema["kind"] == "category" and with_levels:
         labels = sorted(as_labels(cells).values, reverse=True)
-        spellings = dict(zip(level_keys(labels), labels, strict=True))
+        spellings = dict(zip(code_keys(labels), labels, strict=True))
         spellings.pop("", None)
         schema["levels"] = _number_levels(sorted(spellings))
         schema["numbered"] = is_numbered(name, list(spellings.values()))
@@ -81,17 +87,18 @@ def infer_column(
 
 
 def drop_rare_levels(
-    schemas: list[ColumnSchema], values: np.ndarray, copies: np.ndarray
+    schemas: list[ColumnSchema], values: np.ndarray, n_sales: np.ndarray
 ) -> None:
     """Treat a level that only one sale has as unknown, in `schemas` and `values`.
 
     It can teach nothing, and a column of addresses stays out of the saved model.
+    Each row of `values` stands for `n_sales` sales.
     """
     for schema, column in zip(schemas, values.T, strict=False):
         if schema["kind"] != "category":
             continue
         codes = column.astype(np.intp)
-        kept = np.bincount(codes, np.maximum(copies, 1), FIRST_LEVEL) >= 2
+        kept = np.bincount(codes, n_sales, FIRST_LEVEL) >= 2
         kept[:FIRST_LEVEL] = True
         if not kept.all():
             renumbered = np.where(kept, np.cumsum(kept) - 1, UNKNOWN_LEVEL)
@@ -103,6 +110,25 @@ def drop_rare_levels(
                 for key, label in schema["spellings"].items()
                 if key in schema["levels"]
             }
+
+
+def note_usual_values(schemas: list[ColumnSchema], values: np.ndarray) -> None:
+    """Add to `schemas` what helps to read later cells, given shuffled `values`."""
+    for schema, column in zip(schemas, values[:_SAMPLE_ROWS].T, strict=False):
+        if schema["kind"] == "boolean" and (known := column[column == column]).size:
+            schema["share_of_yes"] = float(known.mean())
+        elif schema["kind"] == "number":
+            sizes = np.sort(np.abs(column[np.abs(column) > 0]))
+            if sizes.size:
+                few = sizes.size // 50
+                schema["usual_range"] = float(sizes[few]), float(sizes[-1 - few])
+
+
+def missing_cells(schemas: list[ColumnSchema], values: np.ndarray) -> np.ndarray:
+    """Mark, per row and column, where the table says nothing."""
+    own = values[:, : len(schemas)]
+    is_category = np.array([schema["kind"] == "category" for schema in schemas])
+    return np.isnan(own) | ((own == MISSING_LEVEL) & is_category)
 
 
 def _infer_from_labels(

@@ -15,7 +15,7 @@ import numpy as np
 
 from skhouse._utils._compat import boosted_tree_arrays, svr_arrays
 
-FORMAT = 2
+FORMAT = 3
 RECORD_KEY = "__record__"  # In a dict that stands for a record, the record's name.
 
 State = dict[str, Any]
@@ -197,6 +197,31 @@ def _forecaster_1(state: State) -> None:
         state["_response_"] = regression(state["_response_"])
 
 
+# From format 2 to 3. Old models go on filling gaps with medians, and levelling off.
+
+
+def _encoder_2(state: State) -> None:
+    state["_imputer_"], state["_telling_columns_"] = None, []
+    state["_zero_is_no_place_"] = state["coordinates_"] is not None
+    for column in state["_schema_"]:
+        levels = column.get("levels", {})
+        unpadded = {k.lstrip("0") or "0": levels[k] for k in levels if k.isdigit()}
+        levels.update(unpadded | levels)
+
+
+def _comparables_2(state: State) -> None:
+    state["_appraiser_"]["profile"]["size_columns"] = np.empty(0, dtype=np.intp)
+
+
+def _time_adjusted_2(state: State) -> None:
+    state["_worths_"] = []
+
+
+def _index_2(state: State) -> None:
+    state["_unsmoothed_"] = None if state["smooth"] else state["_market_"]
+    state["_revision_std_"] = 0.0
+
+
 # Per format, in order: each step, and the attributes that mark its estimators. One
 # alone could be an attribute of a user's subclass.
 _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
@@ -209,5 +234,11 @@ _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
         (_macro_1, {"_is_driver_", "_gain_"}),
         (_regressor_1, {"_target_mean_", "_target_spread_"}),
         (_forecaster_1, {"_response_", "_calendar_"}),
+    ],
+    [
+        (_encoder_2, {"_schema_", "_features_"}),
+        (_comparables_2, {"_appraiser_", "_n_rows_given_"}),
+        (_time_adjusted_2, {"_date_feature_", "_in_logs_"}),
+        (_index_2, {"_market_", "_levels_"}),
     ],
 ]

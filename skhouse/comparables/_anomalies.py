@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skhouse._core import Homes
+from skhouse._core import HomeReader, Homes
 from skhouse._utils import record
 from skhouse.comparables._column_roles import ColumnRoles
 
@@ -25,6 +25,7 @@ class Anomalies(NamedTuple):
     out_of_range: np.ndarray  # (n_homes, n_columns), like the next two.
     missing: np.ndarray
     unseen: np.ndarray
+    size_gain: np.ndarray | float  # What the value owes to sizes past the largest.
 
 
 @record
@@ -38,6 +39,7 @@ class TrainingProfile:
     high: np.ndarray
     gap_errors: np.ndarray  # Per column, the error that an unusual gap in it causes.
     has_rare_levels: np.ndarray  # Per column: an unseen level is nothing unusual.
+    size_columns: np.ndarray  # The column of each of `Homes.size_gains`.
 
     def anomalies(self, roles: ColumnRoles, homes: Homes) -> Anomalies:
         features = homes.features[:, self.home_features]
@@ -49,17 +51,20 @@ class TrainingProfile:
         missing = roles.missing_cells(homes.values)
         out_of_range = np.zeros_like(missing)
         out_of_range[rows, roles.feature_columns[self.home_features[places]]] = True
+        if homes.size_gains is not None:
+            out_of_range[:, self.size_columns] |= homes.size_gains > 0
         unseen = roles.unseen_cells(homes.values) & ~self.has_rare_levels
-        return Anomalies(novelty, out_of_range, missing, unseen)
+        return Anomalies(novelty, out_of_range, missing, unseen, homes.size_gain)
 
 
 def fit_profile(
     roles: ColumnRoles,
     homes: Homes,
-    date_column: int | None,
+    reader: HomeReader,
     predict: Callable[[np.ndarray], np.ndarray],
 ) -> TrainingProfile:
     """Learn from shuffled homes; `predict` is a quick stand-in for the model."""
+    date_column = reader.date_column
     elsewhere = [-1, date_column, *roles.coordinates]
     of_home = [column not in elsewhere for column in roles.feature_columns]
     home_features = np.flatnonzero(of_home & ~roles.is_effect)
@@ -84,6 +89,7 @@ def fit_profile(
         high=features.max(axis=0),
         gap_errors=gap_errors,
         has_rare_levels=roles.unseen_cells(values).mean(axis=0) > _COMMON_SHARE,
+        size_columns=reader.size_columns,
     )
 
 

@@ -80,8 +80,10 @@ class Appraiser:
             if rows.size:
                 nearest_sale = self.kriging.nearest_on_map(points[rows])
                 values[rows, j] = self.store.areas[nearest_sale, place]
+        if roles.area_coordinates is None:
+            return values
         area = values[~placed, roles.areas[0]].astype(np.intp)
-        values[np.ix_(~placed, roles.coordinates)] = roles.area_coordinates[area]
+        values[np.ix_(~placed, roles.projection.columns)] = roles.area_coordinates[area]
         return values
 
     def _estimate_base(self, homes: Homes) -> BaseEstimate:
@@ -89,5 +91,5 @@ class Appraiser:
         sites, value, fallback = self.ensemble.estimate_base(
             homes, self.market.last_day
         )
-        clip = self.target_scale.clip
-        return BaseEstimate(sites, clip(value), clip(fallback))
+        complete = self.target_scale.complete
+        return BaseEstimate(sites, complete(value, homes), complete(fallback, homes))

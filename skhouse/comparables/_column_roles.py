@@ -33,12 +33,15 @@ class ColumnRoles:
     areas: list[int]  # Categories that are places, the most telling first.
     area_points: np.ndarray  # A point for each level of the first of them,
     area_radii: np.ndarray  # and how far from it a home typically is.
-    area_coordinates: np.ndarray  # The same point, as the table would give it.
+    # The same point as the table would give it, unless the encoder fills such gaps.
+    area_coordinates: np.ndarray | None
     matched: list[int]  # Columns in which an equal value brings two homes closer.
 
     @property
     def coordinates(self) -> list[int]:
-        return [] if self.projection is None else self.projection.columns
+        """The table's columns that place a home: two, one of points, or none."""
+        columns = [] if self.projection is None else self.projection.columns
+        return [j for j in columns if j < len(self.names)]
 
     def network_inputs(self) -> np.ndarray:
         """Mark the features that the network may see: all but the effects of places.
@@ -84,7 +87,10 @@ class ColumnRoles:
 def fit_column_roles(
     reader: HomeReader, coordinates: list[int], values: np.ndarray
 ) -> ColumnRoles:
-    """Sort out the columns, given the values of the shuffled training homes."""
+    """Sort out the columns, given the values of the shuffled training homes.
+
+    `coordinates` are positions among those values.
+    """
     names, kinds = reader.column_names, list(reader.column_kinds.values())
     sample = values[:_SAMPLE_ROWS]
     n_values = {
@@ -97,9 +103,10 @@ def fit_column_roles(
     codes = [j for j in varied if kinds[j] == "category"]
     numbers = [j for j in varied if kinds[j] == "number"]
 
-    named = coordinate_names([names[j] for j in coordinates])
+    is_point = bool(coordinates) and kinds[coordinates[0]] == "point"
+    named = None if is_point else coordinate_names([names[j] for j in coordinates])
     pair = [names.index(name) for name in named] if named else coordinates
-    projection = fit_projection(values, pair, named is not None) if pair else None
+    projection = fit_projection(values, pair, is_point or bool(named)) if pair else None
     if projection is None:
         areas, points, radii = _areas_by_price(codes, reader, sample)
     else:
@@ -113,7 +120,9 @@ def fit_column_roles(
         areas=areas,
         area_points=points,
         area_radii=radii,
-        area_coordinates=projection.coordinates(points) if projection else points,
+        area_coordinates=projection.coordinates(points)
+        if projection and not reader.fills_gaps
+        else None,
         matched=(codes[: _MAX_MATCHED // 2] + numbers)[:_MAX_MATCHED],
     )
 

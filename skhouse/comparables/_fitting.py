@@ -46,9 +46,7 @@ class AppraiserFit:
 
         models = (base.model for base in self._base_models)
         dense = next(model for model in models if isinstance(model, BPRegressor))
-        self._profile = fit_profile(
-            roles, homes, sales.reader.date_column, dense.predict
-        )
+        self._profile = fit_profile(roles, homes, sales.reader, dense.predict)
         self._inputs, n_periodic = order_inputs(
             roles.network_inputs(), homes.features, dense
         )
@@ -72,10 +70,11 @@ class AppraiserFit:
             self._roles, self._inputs, network, kernel, self._base_models
         )
         estimate = ensemble.estimate_base(sales.homes, self._market.last_day)
+        offsets = sales.target_scale.class_offsets(sales.homes)
         store = make_store(
             self._roles,
             sales.homes,
-            estimate,
+            estimate._replace(value=estimate.value + offsets),
             origin.price,
             sales.weight * origin.robust_weight,
             self._market.sale_days(sales.homes),

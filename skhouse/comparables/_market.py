@@ -9,6 +9,7 @@ import numpy as np
 
 from skhouse._core import (
     DAYS_PER_MONTH,
+    ENOUGH_SALES,
     Homes,
     TargetScale,
     Trend,
@@ -22,7 +23,6 @@ from skhouse._core import (
 # lasting error in the monthly growth.
 _MONTHLY_STEP = 0.008
 _GROWTH_ERROR = 0.003
-_MIN_SALES = 10  # Fewer may be slips of the date, and say little of a market.
 _MAX_STD = 0.5
 _PRIOR_WIDENING = 2  # For new sales, so that even a crash is followed.
 
@@ -83,10 +83,10 @@ def updated_trend(
     known = training_period(trend)
     new = (precision > 0) & ((days < known[0]) | (days > known[1]))
     ordered = np.sort(days[new])
-    if len(ordered) < _MIN_SALES:
+    if len(ordered) < ENOUGH_SALES:
         return trend
-    first_day = min(known[0], ordered[_MIN_SALES - 1])
-    last_day = max(known[1], ordered[-_MIN_SALES])
+    first_day = min(known[0], ordered[ENOUGH_SALES - 1])
+    last_day = max(known[1], ordered[-ENOUGH_SALES])
 
     # Group by month, and place each group at its sales' mean date.
     months, precision = _months_outside(days[new], known), precision[new].astype(float)

@@ -9,6 +9,9 @@ from skhouse._utils import record
 _SAMPLE_ROWS = 1000
 _UNIT_NEIGHBOUR = 24  # Its typical distance from a sale is the unit of length.
 _MAX_REGION_DEGREES = 5  # Small numbers that span more are taken for kilometres.
+# No land is this near to (0, 0). Such coordinates were scaled, to 0..1 or to unit
+# variance.
+_OPEN_SEA_DEGREES = 4
 
 
 @record
@@ -44,7 +47,8 @@ def fit_projection(
     is_regional = (high - low).max() < _MAX_REGION_DEGREES
     if high[0] > MAX_DEGREES[0] >= high[1]:
         columns, high = columns[::-1], high[::-1]
-    in_degrees = bool((high <= MAX_DEGREES).all() and (named_as_degrees or is_regional))
+    is_on_land = high.max() > _OPEN_SEA_DEGREES and (high <= MAX_DEGREES).all()
+    in_degrees = bool(is_on_land and (named_as_degrees or is_regional))
     points = _cartesian(values[:, columns], in_degrees)
     points = points[np.isfinite(points[:, 0])]
     origin = np.median(points[:_SAMPLE_ROWS], axis=0)

@@ -40,7 +40,7 @@ from skhouse.comparables._labels import SaleLabels, row_labels, sale_labels
 from skhouse.comparables._robust_weights import training_robust_weights
 from skhouse.comparables._sales_store import home_keys
 from skhouse.comparables._updating import add_sales
-from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing import TableEncoder, coordinate_values
 
 _N_ROUNDS = 10  # The times that training reports its progress.
 _AUTO_TREES = 150
@@ -59,8 +59,8 @@ class ComparablesRegressor(BaseSalesRegressor):
     ----------
     coordinates : "auto", pair of str or int, or None, default="auto"
         The two columns that place a home, in degrees (latitude first) or projected.
-        "auto" finds latitude and longitude by name. With none, comparables are found
-        by area codes and features.
+        "auto" finds them by name, or in a column of points. With none, comparables
+        are found by area codes and features.
     n_neighbors : int, default=32
         The sales weighed for each home, at most 256.
     n_members : int or "auto", default="auto"
@@ -334,8 +334,10 @@ class ComparablesRegressor(BaseSalesRegressor):
             self.coordinates_ = choose_coordinates(
                 self.coordinates, reader.column_kinds
             )
+            pair = [reader.column_names.index(name) for name in self.coordinates_ or ()]
         else:
             self.coordinates_ = reader.encoder.coordinates_
+            pair = coordinate_values(reader.encoder)
         n_steps = automatic_steps(len(sales.target))
         n_steps = int(given_or(self.max_iter, n_steps))
         rounds = np.array_split(range(n_steps), min(_N_ROUNDS, n_steps))
@@ -343,7 +345,7 @@ class ComparablesRegressor(BaseSalesRegressor):
 
         fit = AppraiserFit(
             sales,
-            [reader.column_names.index(name) for name in self.coordinates_ or ()],
+            pair,
             self.n_members,
             int(given_or(self.n_trees, _AUTO_TREES)),
             rng,

@@ -7,6 +7,7 @@ otherwise ``min(1, (3 / z)**4)``.
 import numpy as np
 
 from skhouse._core import Homes, plausible_price_weights
+from skhouse._tables import at_ordinary_level
 from skhouse.preprocessing import fit_scaling, scale
 from skhouse.screening import typical_prices
 
@@ -42,7 +43,9 @@ def training_robust_weights(
     features = homes.features[rows]
     features = scale(fit_scaling(features), features)
     in_logs = prices.min() > 0
-    target = np.log(prices[rows]) if in_logs else prices[rows]
+    # A class apart, such as garages, is judged at the level of the other homes.
+    prices = at_ordinary_level(prices, homes.values)[rows]
+    target = np.log(prices) if in_logs else prices
     typical, std = typical_prices(features, target, weight[rows])
     robust_weight[rows] = robust_weights(target - typical, std, in_logs)
     return robust_weight

@@ -17,6 +17,7 @@ from skhouse.comparables._kriging import Valuation
 
 _REMOTE_DISTANCE = 4  # In the projection's unit. It adds half the kriging variance.
 _MAX_EXCESS_NOVELTY = 3
+_SIZE_GAIN_ERROR = 0.5  # As a share of what a size past the largest adds.
 _LOCAL_DRIFT = 0.15  # The variance that districts gain per root month, as a share.
 _MAX_DRIFT_MONTHS = 120
 _REMOTE_QUANTILE = 0.995
@@ -64,7 +65,7 @@ def rough_std(
     """Return a guess at each value's standard deviation, which calibration rescales.
 
     The kriging variance grows for remote and unusual homes. To it come the comparables'
-    disagreement with the base models, and the errors that gaps cause.
+    disagreement with the base models, and the errors of gaps and of extrapolating.
     """
     remote = 1 - 1 / (1 + (valuation.remoteness / _REMOTE_DISTANCE) ** 2)
     unusual = np.clip(anomalies.novelty - 1, 0, _MAX_EXCESS_NOVELTY)
@@ -72,7 +73,10 @@ def rough_std(
     disagreement = (valuation.value - estimate.fallback) ** 2
     gaps = (anomalies.missing | anomalies.unseen) @ profile.gap_errors**2
     return np.sqrt(
-        valuation.variance * (1 + remote + unusual / 2) + disagreement / 2 + gaps
+        valuation.variance * (1 + remote + unusual / 2)
+        + disagreement / 2
+        + gaps
+        + (_SIZE_GAIN_ERROR * anomalies.size_gain) ** 2
     )
 
 

@@ -196,7 +196,7 @@ def _take(cells: Cells, rows: np.ndarray) -> Cells:
 
 def _typed(schema: ColumnSchema, cells: Cells) -> Any:
     kind = schema["kind"]
-    if kind in ("category", "text"):
+    if kind in ("category", "text", "point"):
         column = _categorical(as_labels(cells), names_a_code(schema["name"]))
         return column if kind == "category" else text_array(column)
     as_stored = kind == "number" == cells.storage and not schema.get("zero_is_missing")

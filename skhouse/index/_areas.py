@@ -13,7 +13,7 @@ _BLOCK_CELLS = 2**16
 
 def read_areas(name: str, cells: Cells, n_periods: int) -> tuple[np.ndarray, list[Any]]:
     """Return each sale's place among the sorted areas, -1 for none, and the areas."""
-    codes, labels = read_codes(cells)
+    codes, labels = read_codes(name, cells)
     if not len(labels):
         raise ValueError(f"Column {name!r} names no area.")
     if len(labels) > (most := _MAX_CELLS // n_periods**2):

@@ -11,7 +11,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from skhouse._tables import check_table, take_rows
 from skhouse._utils import COUNT, FRACTION, HasMethods, Interval, validate_params
 from skhouse.index._forecaster import HORIZON
-from skhouse.index._series import read_history
+from skhouse.index._price_index import PriceIndex
+from skhouse.index._series import History, read_history
 
 
 @validate_params(
@@ -43,12 +44,14 @@ def backtest(
 
     Parameters
     ----------
-    forecaster : IndexForecaster
-        Or any estimator with ``fit(X, y)`` and ``forecast(horizon)``.
+    forecaster : IndexForecaster, HedonicIndex or RepeatSalesIndex
+        Or any estimator with ``fit(X, y)`` and ``forecast(horizon)``. An index is
+        built anew at each origin from the sales made by then, and is judged against
+        the whole market's index from all the sales.
     X : frame or None
-        The drivers, as for `IndexForecaster.fit`.
+        The drivers, as for `IndexForecaster.fit`; for an index, the sales.
     y : Series or array-like
-        The index.
+        The index; for an index estimator, the sales' prices.
     horizons : int or sequence of int, default=None
         Periods ahead. By default one period, one quarter and one year.
     start : float or int, default=0.6
@@ -79,7 +82,10 @@ def backtest(
     True
     """
     X = None if X is None else check_table(BaseEstimator(), X, reset=True)
-    history = read_history(X, y, getattr(forecaster, "date", "auto"))
+    if isinstance(forecaster, PriceIndex):
+        history = _index_history(forecaster, X, y)
+    else:
+        history = read_history(X, y, getattr(forecaster, "date", "auto"))
     levels, months = np.log(history.values), history.calendar["step"]
     n = len(levels)
     if horizons is None:
@@ -99,20 +105,22 @@ def backtest(
             "known. Raise start, or begin y where X does."
         )
     origins = np.arange(first - 1, n - ahead[0], step)
-    paths = Parallel(n_jobs)(
+    replays = Parallel(n_jobs)(
         delayed(_replay)(
             clone(forecaster),
             X if X is None else _rows(X, history.x_periods <= origin),
             _rows(y, history.y_periods <= origin),
+            origin,
             longest,
             confidence,
         )
         for origin in origins
     )
+    paths, latest = zip(*replays, strict=True)
     forecast, *bounds = np.log(paths).transpose(2, 0, 1)[:, :, ahead - 1]
     targets = origins[:, None] + ahead
     checked, actual = targets < n, levels[np.minimum(targets, n - 1)]
-    last = levels[origins, None]
+    last = np.where(np.isnan(latest), levels[origins], np.log(latest))[:, None]
     forecasts = {
         "forecaster": forecast,
         "last_value": last,
@@ -133,12 +141,27 @@ def _rows(data: Any, known: np.ndarray) -> Any:
     return take_rows(data, np.flatnonzero(known))
 
 
+def _index_history(index: PriceIndex, X: Any, prices: Any) -> History:
+    """Return the index from all the sales, and each sale's period."""
+    final = clone(index).fit(X, prices)
+    periods = final._sale_periods(X)
+    history = read_history(None, final.market_index_, None)
+    return history._replace(x_periods=periods, y_periods=periods)
+
+
 def _replay(
-    forecaster: Any, X: Any, y: Any, horizon: int, confidence: float | None
-) -> np.ndarray:
-    """Return the forecast and, if asked for, its bounds: (horizon, 1 or 3)."""
+    forecaster: Any, X: Any, y: Any, origin: int, horizon: int, confidence: float | None
+) -> tuple[np.ndarray, float]:
+    """Return the forecast and, if asked for, its bounds: (horizon, 1 or 3).
+
+    For an index, also its last value as it then stood; else NaN.
+    """
     forecaster.fit(X, y)
-    columns = [forecaster.forecast(horizon)]
+    latest, n_unsold = np.nan, 0
+    if isinstance(forecaster, PriceIndex):
+        index = forecaster.market_index_
+        latest, n_unsold = index.iloc[-1], origin + 1 - len(index)
+    columns = [forecaster.forecast(n_unsold + horizon)]
     if confidence is not None:
-        columns.append(forecaster.forecast_interval(horizon, confidence))
-    return np.column_stack(columns)
+        columns.append(forecaster.forecast_interval(n_unsold + horizon, confidence))
+    return np.column_stack(columns)[n_unsold:], latest

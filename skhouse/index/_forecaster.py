@@ -25,9 +25,11 @@ from skhouse.index._autoregression import (
     fit_autoregression,
     regressed_growth,
 )
+from skhouse.index._jumps import first_tenfold_jump, without_jumps
 from skhouse.index._series import (
     by_period,
     date_index,
+    period_name,
     periods_of,
     read_drivers,
     read_history,
@@ -35,6 +37,7 @@ from skhouse.index._series import (
 from skhouse.index._smoothing import Smoothing, fit_smoothing, smoothed_growth
 
 HORIZON = Interval(Integral, 1, 1200, closed="both")
+SMOOTHED = "smoothed"  # The key, in the `attrs` of an index, that marks it so.
 _N_REFITS = 5
 _ERROR_HALF_LIFE = 0.5  # Years. Calm and wild spells last: recent errors tell most.
 _MIN_DEGREES_OF_FREEDOM = 6  # Overlap understates what is known of the far errors.
@@ -117,6 +120,13 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
         """
         X = None if X is None else check_table(self, X, reset=True)
         history = read_history(X, y, self.date)
+        if getattr(y, "attrs", {}).get(SMOOTHED):
+            raise ValueError(
+                "y is a smoothed index, whose past values have seen later sales, so "
+                "its errors would look several times too small. Use the index's own "
+                "forecast and forecast_interval, or backtest(index, X, prices). To add "
+                "drivers, build it with smooth=False."
+            )
         self._calendar_, self._values_ = history.calendar, history.values
         n = len(history.values)
         if n < self.periods_per_year_ + 6:
@@ -132,7 +142,15 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
                 "known by the end of y. Check that it holds numbers, and check its "
                 "dates and its publication_lag."
             )
-        self._growth_ = np.diff(np.log(history.values))
+        growth = np.diff(np.log(history.values))
+        if (jump := first_tenfold_jump(growth)) is not None:
+            before, after = (period_name(history.calendar, jump + k) for k in (0, 1))
+            raise ValueError(
+                f"y jumps from {history.values[jump]:g} in {before} to "
+                f"{history.values[jump + 1]:g} in {after}. Correct the value, or bring "
+                "both parts of the index to one base."
+            )
+        self._growth_ = without_jumps(growth)
         self._models_ = self._fit_models(n - 1, self.regressor)
         self.regressor_ = self._models_[0]["regressor"]
         # A forecast cannot use a driver's move in the same period; a scenario must.
@@ -301,7 +319,7 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
             self._paths(self._fit_models(group[0], self.regressor_), group, horizon)
             for group in np.array_split(origins, min(_N_REFITS, len(origins)))
         ]
-        actual = np.append(self._growth_, np.full(horizon, np.nan))
+        actual = np.append(np.diff(np.log(self._values_)), np.full(horizon, np.nan))
         return (
             np.vstack(paths) - actual[origins[:, None] + np.arange(horizon)]
         ).cumsum(1)

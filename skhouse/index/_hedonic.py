@@ -13,33 +13,26 @@ import pandas as pd
 from sklearn.base import clone
 
 from skhouse._core import (
-    HomeReader,
     PreparationOptions,
+    describe_qualities,
     encode_sales,
     within_period_slopes,
 )
-from skhouse._tables import (
-    months_of,
-    names_money,
-    plausible_sales,
-    take_rows,
-    with_column,
-)
+from skhouse._tables import months_of, plausible_sales, take_rows, warn_of_left_out
 from skhouse.index._docstrings import document_index
 from skhouse.index._levels import Design, Observations, estimate_levels, outlier_weights
 from skhouse.index._price_index import PriceIndex, Table
 from skhouse.preprocessing import TableEncoder, fit_scaling, scale
 
 _ENCODER_SALES = 200_000  # Enough to learn what places and categories are worth.
-_MAX_TIME_CORRELATION = 0.99
-_CHECKED_SALES = 200
 
 
 @document_index
 class HedonicIndex(PriceIndex):
     """The price of like homes over time, from a regression with a level per period.
 
-    Every column but the date describes the home. Sales far from the fit count less,
+    Every column describes the home, but for those that move with the market.
+    Sales far from the fit count less,
     and those more than five standard deviations from it not at all.
 
     Parameters
@@ -89,7 +82,8 @@ class HedonicIndex(PriceIndex):
     def _observe(self, table: Table) -> Observations:
         sales = np.flatnonzero(table.dated)
         days, log_price = table.days[sales], np.log(table.prices[sales])
-        features = self._features(table)
+        features, plausible = self._describe_homes(table)
+        warn_of_left_out(np.count_nonzero(~plausible), len(sales))
         design = Design(self._period_of(days), None, self._n_periods_)
         month = months_of(days)
         month -= month.min()
@@ -99,64 +93,31 @@ class HedonicIndex(PriceIndex):
             y = log_price - features @ slopes
             return y - np.average(y, weights=weight)
 
-        plausible = plausible_sales(table.prices[sales])
         weight = outlier_weights(design, quality_adjusted, plausible.astype(float))
         y = quality_adjusted(weight)
         estimate = estimate_levels(design, y, weight, robust=True, smooth=self.smooth)
         return Observations(design, y, sales[None], estimate)
 
-    def _features(self, table: Table) -> np.ndarray:
-        """Return the scaled features of the dated sales."""
-        encoder = self._encoder()
-        position = list(table.columns).index(self.date_)
-        X = with_column(table.X, position, table.days)
-        encoder.kinds = (encoder.kinds or {}) | {position: "number"}
+    def _describe_homes(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """Return the dated sales' scaled qualities, and which prices are plausible."""
+        X, prices, names = table.X, table.prices, list(table.columns)
         # A hash picks the same sales in any row order; the rest are out of sample.
-        key = pd.util.hash_array(table.days + np.log(table.prices))
+        key = pd.util.hash_array(table.days + np.log(prices))
         most = min(_ENCODER_SALES, table.dated.sum()) - 1
         in_sample = table.dated & (key <= np.partition(key[table.dated], most)[most])
-        options = PreparationOptions(encoder, date=None)
-        sales = encode_sales(X, list(table.columns), table.prices, in_sample, options)
-        _refuse_the_price(sales.reader, sales.homes.values, table.prices[sales.row])
-        sample = sales.homes.features
+        options = PreparationOptions(self._encoder(), date=names.index(self.date_))
+        encoded = encode_sales(X, names, prices, in_sample, options)
+        sales, is_quality, _ = describe_qualities(X, prices, in_sample, encoded)
+
+        sample = sales.homes.features[:, is_quality]
         features = np.empty((len(key), sample.shape[1]))
+        values = np.empty((len(key), len(names)))
         features[in_sample] = sample[sales.sale[in_sample]]
+        values[in_sample] = sales.homes.values[sales.sale[in_sample], : len(names)]
         rest = np.flatnonzero(table.dated & ~in_sample)
         for homes in sales.reader.read(take_rows(X, rest)):
             block, rest = np.split(rest, [len(homes.features)])
-            features[block] = homes.features
-        # The date, and any column that only restates it, would take the trend away.
-        time = table.days[sales.row]
-        time, centred = time - time.mean(), sample - sample.mean(axis=0)
-        sizes = np.linalg.norm(time) * np.linalg.norm(centred, axis=0)
-        kept = np.abs(time @ centred) <= _MAX_TIME_CORRELATION * sizes
-        return scale(fit_scaling(sample[:, kept]), features[np.ix_(table.dated, kept)])
-
-
-def _refuse_the_price(
-    reader: HomeReader, values: np.ndarray, prices: np.ndarray
-) -> None:
-    """Raise if a column, or the product of two, is the price in most sales.
-
-    A price per square foot would explain every rise, and leave the index flat.
-    """
-    rows = slice(None, None, -(-len(prices) // _CHECKED_SALES))
-    log_price = np.log(prices[rows])
-    if len(log_price) < 10 or np.median(abs(log_price - np.median(log_price))) < 0.05:
-        return  # Any column could match so few prices, or such like ones.
-    names, kinds = zip(*reader.column_kinds.items(), strict=True)
-    numbers = [place for place, kind in enumerate(kinds) if kind == "number"]
-    labels = [f"{names[place]!r}" for place in numbers]
-    given = values[rows][:, numbers]
-    logs = np.log(np.where(given > 0, given, 1e-300))
-    for first, place in enumerate(numbers):
-        gaps = (log_price - logs[:, first])[:, None] - np.insert(logs, 0, 0, axis=1)
-        if names_money(names[place]):  # It may be in thousands, or per other area.
-            gaps -= np.median(gaps, axis=0)
-        if (matches := np.median(abs(gaps), axis=0) < 0.005).any():
-            times = f" times {labels[matches.argmax() - 1]}" if not matches[0] else ""
-            raise ValueError(
-                f"Column {labels[first]}{times} is the price itself, which would "
-                "explain every rise and leave the index flat. Drop the column that "
-                "was computed from the price."
-            )
+            features[block] = homes.features[:, is_quality]
+            values[block] = homes.values[:, : len(names)]
+        plausible = plausible_sales(prices[table.dated], values[table.dated])
+        return scale(fit_scaling(sample), features[table.dated]), plausible

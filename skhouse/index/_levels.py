@@ -14,7 +14,13 @@ from scipy.linalg.blas import dgemm
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from skhouse._core import MAD_TO_STD, NormalEquations, Smoothed, smooth_levels
+from skhouse._core import (
+    ENOUGH_SALES,
+    MAD_TO_STD,
+    NormalEquations,
+    Smoothed,
+    smooth_levels,
+)
 
 MARKET_DAMPING = 0.999  # Next to none, or the last periods of a boom would flatten.
 _PENALTIES = np.logspace(-4, 8, 17)
@@ -23,6 +29,7 @@ _HUBER_THRESHOLD = 1.345
 _REJECTED_DEVIATIONS = 5.0
 _MIN_STD = 0.01  # No sale is a bad one for being a few percent off.
 _SCREENING_ROUNDS = 5
+_THIN_SHARE = 0.2
 
 
 class Design(NamedTuple):
@@ -97,6 +104,7 @@ class Estimate(NamedTuple):
     covariance: np.ndarray  # Per unit of noise variance, for independent errors.
     weight: np.ndarray  # What each observation counted.
     noise: float  # The variance of an observation of weight 1.
+    unsmoothed: np.ndarray  # What `levels` would be without `smooth`.
 
 
 class Observations(NamedTuple):
@@ -201,23 +209,31 @@ def estimate_levels(
     covariance = inverse(factor)
     # With about a level per observation, the residuals say little of the noise.
     is_saturated = degrees_of_freedom < min(30, unsmoothed.rank / 2)
-    if smooth or is_saturated or unsmoothed.n_groups > 1:
+    group = unsmoothed.group
+    if robust:  # A thin period is a group of its own, and so follows the curve.
+        group = np.where(
+            _are_thin(design.sums(counted)), -1 - np.arange(len(group)), group
+        )
+    if smooth or is_saturated or np.ptp(group) > 0:
         curve = design.smooth(y, weight, MARKET_DAMPING)
         if is_saturated and (spare := counted.sum() - 1 - (design.earlier is None)) > 0:
             noise = max((weight * y) @ (y - design.apply(curve.levels)), 0) / spare
         smooth_covariance = inverse(curve.factor)
-        if smooth:
-            return Estimate(curve.levels, smooth_covariance, weight, noise)
         # Keep what the sales say within each group, and set its mean on the curve.
-        share = (unsmoothed.group[:, None] == unsmoothed.group) * (
-            design.sums(weight) + 1e-9
-        )
+        share = (group[:, None] == group) * (design.sums(weight) + 1e-9)
         within = np.eye(len(share)) - share / share.sum(axis=1, keepdims=True)
         levels = curve.levels + within @ (levels - curve.levels)
         covariance = smooth_covariance + sandwich(
             within, covariance - smooth_covariance
         )
-    return Estimate(levels, covariance, weight, noise)
+        if smooth:
+            return Estimate(curve.levels, smooth_covariance, weight, noise, levels)
+    return Estimate(levels, covariance, weight, noise, levels)
+
+
+def _are_thin(counts: np.ndarray) -> np.ndarray:
+    """Mark the periods with a handful of sales, in a market that usually has many."""
+    return counts < min(ENOUGH_SALES, _THIN_SHARE * np.median(counts[counts > 0]))
 
 
 def _huber_fit(

@@ -35,6 +35,7 @@ from skhouse._utils import (
     validate_params,
 )
 from skhouse.index._areas import fit_departures, read_areas
+from skhouse.index._forecaster import HORIZON, SMOOTHED, IndexForecaster
 from skhouse.index._levels import Observations, variance_from
 from skhouse.preprocessing import TableEncoder
 
@@ -102,9 +103,16 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
             self._by_, cells = pick(table.columns, self.by, "by")
             area, self._areas_ = read_areas(self._by_, cells, self._n_periods_)
         observations = self._observe(table)
-        levels, covariance, weight, noise = observations.estimate
+        levels, covariance, weight, noise, unsmoothed = observations.estimate
         self._market_ = levels - levels[self._base_]
         self._levels_ = self._market_[:, None]
+        self._unsmoothed_: np.ndarray | None = (
+            unsmoothed - unsmoothed.mean() + self._market_.mean()
+        )
+        last = max(self._n_periods_ - 1, 0)
+        self._revision_std_ = float(
+            np.sqrt(noise * variance_from(self._base_, covariance)[last])
+        )
         variance = variance_from(self._base_, covariance)[:, None]
         if self.by is not None:
             damping = DAMPING ** _MONTHS[self.freq]
@@ -159,7 +167,7 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
 
     @property
     def index_(self) -> pd.Series | pd.DataFrame:
-        return self._labelled(100 * np.exp(self._levels_), "index")
+        return self._marked(self._labelled(100 * np.exp(self._levels_), "index"))
 
     @property
     def standard_error_(self) -> pd.Series | pd.DataFrame:
@@ -171,7 +179,8 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
 
     @property
     def market_index_(self) -> pd.Series:
-        return pd.Series(100 * np.exp(self._market_), self._periods(), name="index")
+        index = pd.Series(100 * np.exp(self._market_), self._periods(), name="index")
+        return self._marked(index)
 
     @validate_params({"confidence": [FRACTION]}, prefer_skip_nested_validation=True)
     def interval(self, confidence: float = 0.95) -> pd.DataFrame:
@@ -181,11 +190,48 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
         bounds = {"lower": self.index_ / factor, "upper": self.index_ * factor}
         return pd.concat(bounds, axis=1)
 
+    @validate_params({"horizon": [HORIZON]}, prefer_skip_nested_validation=True)
+    def forecast(self, horizon: int) -> pd.Series:
+        """Return the whole market's index in each of the next `horizon` periods.
+
+        It is `IndexForecaster`'s forecast of the index before any smoothing, in which
+        no period has seen the sales of a later one.
+        """
+        return self._forecaster().forecast(horizon)
+
+    @validate_params({"confidence": [FRACTION]}, prefer_skip_nested_validation=True)
+    def forecast_interval(self, horizon: int, confidence: float = 0.8) -> pd.DataFrame:
+        """Return the `lower` and `upper` bounds of `forecast`.
+
+        They allow for the forecaster's past errors, and for the revision that later
+        sales will bring to the last period.
+        """
+        forecaster = self._forecaster()
+        forecast = forecaster.forecast(horizon)
+        upper = forecaster.forecast_interval(horizon, confidence)["upper"]
+        revision = ndtri(0.5 + confidence / 2) * np.nan_to_num(self._revision_std_)
+        factor = np.exp(np.hypot(np.log(upper / forecast), revision))
+        return pd.DataFrame({"lower": forecast / factor, "upper": forecast * factor})
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.target_tags.required = True
         return tags
+
+    def _forecaster(self) -> IndexForecaster:
+        check_is_fitted(self)
+        if self._unsmoothed_ is None:
+            raise ValueError(
+                "This smoothed index was saved too early to forecast. Refit it."
+            )
+        index = pd.Series(100 * np.exp(self._unsmoothed_), self._periods())
+        return IndexForecaster().fit(None, index)
+
+    def _marked(self, index: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
+        if self.smooth:
+            index.attrs[SMOOTHED] = True
+        return index
 
     def _read_table(self, X: Any, y: Any) -> Table:
         prices = check_prices(y, len(X), self._encoder().decimal)
@@ -217,6 +263,14 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _period_of(self, days: np.ndarray) -> np.ndarray:
         return months_of(days) // _MONTHS[self._freq_] - self._first_
+
+    def _sale_periods(self, X: Any) -> np.ndarray:
+        """Return each sale's period number; one outside the index is past its end."""
+        cells = named_columns(X, column_names(self))[self.date_]
+        days = read_column(self._date_schema_, cells)
+        periods, known = np.full(len(days), self._n_periods_), np.isfinite(days)
+        periods[known] = self._period_of(days[known])
+        return np.where(periods < 0, self._n_periods_, periods)
 
     def _place(self, dates: Any, name: str) -> np.ndarray:
         """Return the period number of each date, -1 for a missing one."""

@@ -102,7 +102,7 @@ class RepeatSalesIndex(PriceIndex):
     def _pair(self, table: Table) -> tuple[np.ndarray, Design]:
         """Return the rows of each pair's earlier and later sale, and their periods."""
         name, cells = pick(table.columns, self.parcel, "parcel")
-        parcel = np.where(table.dated, read_codes(cells)[0], -1)
+        parcel = np.where(table.dated, read_codes(name, cells)[0], -1)
         resold = np.bincount(parcel + 1) > 1
         resold[0] = False
         rows = np.flatnonzero(resold[parcel + 1])

@@ -79,7 +79,8 @@ def read_history(X: Any, y: Any, date: Any) -> History:
         if is_bad.any():
             raise ValueError(
                 f"y is {cause} in {is_bad.sum()} of {len(values)} periods, first in "
-                f"{_name(calendar, is_bad.argmax())}. It must hold an index's levels."
+                f"{period_name(calendar, is_bad.argmax())}. It must hold an index's "
+                "levels."
             )
     x_periods = periods_of(calendar, x_dates, "X") if x_dates else y_periods
     drivers = {
@@ -113,7 +114,7 @@ def periods_of(calendar: Calendar, dates: Dates, name: str) -> np.ndarray:
     if (repeated := pd.Index(periods).duplicated()).any():
         raise ValueError(
             f"{name} has a duplicate date: more than one row in "
-            f"{_name(calendar, periods[repeated][0])}. The index goes by "
+            f"{period_name(calendar, periods[repeated][0])}. The index goes by "
             f"{_PERIODS[step]}, so give one row for each."
         )
     return periods
@@ -185,11 +186,11 @@ def _learn_calendar(dates: Dates) -> Calendar:
     if steps.max() > step:
         raise ValueError(
             f"The series has a gap: it goes by {_PERIODS[step]}, but has no row for "
-            f"{_name(calendar, np.argmax(steps > step) + 1)}. Fill it in."
+            f"{period_name(calendar, np.argmax(steps > step) + 1)}. Fill it in."
         )
     return calendar
 
 
-def _name(calendar: Calendar, period: Any) -> str:
+def period_name(calendar: Calendar, period: Any) -> str:
     month = calendar["first_month"] + calendar["step"] * int(period)
     return str(np.datetime64(month, "M"))

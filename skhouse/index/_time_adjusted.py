@@ -21,6 +21,7 @@ from skhouse._core import (
 )
 from skhouse._tables import (
     DAYS_PER_YEAR,
+    ColumnSchema,
     check_table,
     check_weights,
     column_names,
@@ -38,7 +39,7 @@ from skhouse._utils import (
     fit_method,
     safe_indexing,
 )
-from skhouse.preprocessing import TableEncoder
+from skhouse.preprocessing import TableEncoder, column_schema
 
 
 class TimeAdjustedRegressor(
@@ -177,20 +178,31 @@ class TimeAdjustedRegressor(
         self._position_ = column_names(self).index(self.date_)
         weight = check_weights(sample_weight, len(X))
         options = PreparationOptions(self.encoder, date=self._position_)
-        scale = prepare_sales(
-            X, column_names(self), prices, weight, options
-        ).target_scale
-        self._trend_, self._in_logs_ = scale.trend, scale.in_logs
+        sales = prepare_sales(X, column_names(self), prices, weight, options)
+        self._trend_, self._in_logs_ = (
+            sales.target_scale.trend,
+            sales.target_scale.in_logs,
+        )
+        # The position, schema and elasticity of each column that rises with the market.
+        self._worths_: list[tuple[int, ColumnSchema, float]] = []
+        if (deflation := sales.reader.deflation) and (encoder := sales.reader.encoder):
+            columns = sales.reader.feature_columns[deflation.features].tolist()
+            pairs = zip(columns, deflation.elasticities.tolist(), strict=True)
+            self._worths_ = [(j, column_schema(encoder, j), e) for j, e in pairs]
         self._date_feature_ = self.date_feature
 
     def _days(self, X: Any) -> np.ndarray:
-        (cells,) = split_columns(safe_indexing(X, [self._position_], axis=1))
-        return read_column(self._date_schema_, cells)
+        return _read(X, self._position_, self._date_schema_)
 
     def _inner_table(self, X: Any, days: np.ndarray) -> Any:
+        assert self._trend_ is not None
+        # The prices are restated at the last date, so an asking price must be too.
+        for position, schema, elasticity in self._worths_:
+            change = self._trend_["levels"][-1] - market_level(self._trend_, days)
+            restated = _read(X, position, schema) * np.exp(elasticity * change)
+            X = with_column(X, position, restated)
         if self._date_feature_ == "unchanged":
             return X
-        assert self._trend_ is not None
         days = clip_to_period(days, training_period(self._trend_))
         years = 1970 + days / DAYS_PER_YEAR
         return with_column(
@@ -200,3 +212,8 @@ class TimeAdjustedRegressor(
     def _moved(self, prices: np.ndarray, change: np.ndarray) -> np.ndarray:
         """Apply a change of level; a signed target's trend is a sum, not a ratio."""
         return prices * np.exp(change) if self._in_logs_ else prices + change
+
+
+def _read(X: Any, position: int, schema: ColumnSchema) -> np.ndarray:
+    (cells,) = split_columns(safe_indexing(X, [position], axis=1))
+    return read_column(schema, cells)

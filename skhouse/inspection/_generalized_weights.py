@@ -8,7 +8,6 @@ import pandas as pd
 
 from skhouse._core import DifferentiableRegressor, HomeReader, Homes, InputGradient
 from skhouse._utils import StrOptions, validate_params
-from skhouse.preprocessing import scale_slope
 
 _BLOCK_CELLS = 2**16  # Each start has a slope for every cell.
 
@@ -73,8 +72,8 @@ def generalized_weights(
         if not by_start:
             output, slopes = output.mean(axis=0)[None], slopes.mean(axis=0)[None]
         if kind == "slope":
-            weights = slopes * _feature_slopes(reader, homes)
-            weights *= model._target_scale_.price_slope(output, homes.days)[..., None]
+            weights = reader.value_slopes(homes, slopes)
+            weights *= model._target_scale_.price_slope(output, homes)[..., None]
         else:
             weights = slopes * _feature_ranges(reader, gradient)
             weights *= _log_odds_slope(output, *model._target_scale_.bounds)[..., None]
@@ -100,13 +99,6 @@ def _numeric_features(reader: HomeReader) -> np.ndarray:
     # Coordinates also act through the location's effect, which moves in jumps.
     on_map = np.isin(reader.feature_columns, reader.coordinate_columns)
     return np.flatnonzero((reader.feature_kinds == "value") & ~on_map)
-
-
-def _feature_slopes(reader: HomeReader, homes: Homes) -> np.ndarray | float:
-    """Return the derivative of each scaled feature in its unscaled value."""
-    if reader.scaling is None:
-        return 1.0
-    return scale_slope(reader.scaling, reader.encode(homes.values))
 
 
 def _feature_ranges(reader: HomeReader, gradient: InputGradient) -> np.ndarray | float:

@@ -145,7 +145,7 @@ class MacroDNNRegressor(MacroRegressor, DifferentiableRegressor):
         """Return what each start predicts alone, of shape (n_rows, n_starts)."""
         return np.vstack(
             [
-                self._target_scale_.to_prices(self._outputs(homes), homes.days).T
+                self._target_scale_.to_prices(self._outputs(homes), homes).T
                 for homes in read_homes(self, X)
             ]
         )

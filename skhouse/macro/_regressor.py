@@ -41,7 +41,7 @@ class MacroRegressor(BaseHouseRegressor):
         # With no scaling to fill an array's gaps, an encoder has to.
         encoder = TableEncoder() if self.encoder is None else self.encoder
         return PreparationOptions(
-            encoder, self.log_target, self.date, scales_and_clips=False
+            encoder, self.log_target, self.date, scales_and_clips=False, are_homes=False
         )
 
     def _find_drivers(self, reader: HomeReader) -> None:

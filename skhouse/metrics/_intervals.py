@@ -65,6 +65,14 @@ def intervals(
     return bounds
 
 
+def vei_gap(ratios: Ratios) -> float:
+    """Return the gap between the 90% intervals of the VEI's medians, in its unit."""
+    (low, high), (other_low, other_high) = (
+        _median_interval(ratios.ratio[sales], tail=0.05) for sales in ratios.end_bands
+    )
+    return 100 * max(other_low - high, low - other_high) / ratios.median
+
+
 def _resample_statistics(resamples: Resamples) -> np.ndarray:
     return np.array([getattr(resamples, name)() for name in _RESAMPLED])
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from skhouse._tables import check_aligned, check_pair
 from skhouse._utils import FRACTION, Interval, as_generator, text_array, validate_params
-from skhouse.metrics._intervals import STATISTICS, intervals, statistics
+from skhouse.metrics._intervals import STATISTICS, intervals, statistics, vei_gap
 from skhouse.metrics._ratios import Ratios
 
 _OVERALL, _MISSING = "overall", "missing"
@@ -23,7 +23,6 @@ _ACCEPTED = {
     "cod": (5.0, 15.0),
     "prd": (0.98, 1.03),
     "prb": (-0.05, 0.05),
-    "mki": (0.95, 1.05),
     "vei": (-10.0, 10.0),
 }
 _VERDICT_DECIMALS = 9  # So that a rounding error does not fail a value on a limit.
@@ -84,7 +83,8 @@ def ratio_study(
         (after trimming), `n_trimmed`, `value`, its interval `low` to `high`, the range
         `accepted_low` to `accepted_high` for homes, and a `verdict`: "pass" if the
         value is in that range, "inconclusive" if only its interval reaches it, or else
-        "fail". The last four statistics have no range and no verdict.
+        "fail". The VEI fails only if its two groups' 90% intervals are over 10 apart
+        too. The MKI and the last four statistics have no range and no verdict.
 
     Examples
     --------
@@ -116,6 +116,9 @@ def ratio_study(
             interval = bounds.get(name, _NO_BOUNDS)
             figures = value, *interval, *_ACCEPTED.get(name, _NO_BOUNDS)
             verdict = _verdict(*figures) if has_enough_sales else None
+            if name == "vei" and verdict in ("fail", "inconclusive"):
+                is_proven = vei_gap(ratios) > _ACCEPTED["vei"][1]
+                verdict = "fail" if is_proven else "inconclusive"
             records.append((*counts, *figures, verdict))
     # With levels in row order, pandas sees a sorted index in `loc` and `unstack`.
     index = pd.MultiIndex(

@@ -17,12 +17,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, get_index_dtype, hstack
 
-from skhouse._tables import (
-    FIRST_LEVEL,
-    UNKNOWN_LEVEL,
-    looks_like_prices,
-    plausible_sales,
-)
+from skhouse._tables import FIRST_LEVEL, UNKNOWN_LEVEL, looks_like_prices
 
 N_FOLDS = 5
 _LEVEL_PRIOR = 15.0  # A level with this many sales keeps half of its own evidence.
@@ -38,16 +33,23 @@ def fit_effects(
     y: np.ndarray,
     weight: np.ndarray,
     fold: np.ndarray,
+    is_plausible: Callable[[np.ndarray], np.ndarray],
     words: Sequence[csr_array] = (),
 ) -> list[np.ndarray]:
     """Return each group's effects, of shape (n_levels, N_FOLDS + 1).
 
     Column k has seen no price of fold k, not even through a mean or a bound. The
     last column has seen them all. All columns are solved side by side. The effects of
-    the columns of each matrix in `words` follow those of the groups.
+    the columns of each matrix in `words` follow those of the groups. `is_plausible`
+    marks, among some rows, the prices to learn from.
     """
     order = _cache_friendly_order(groups, len(y))
-    target, weights = _fold_targets(y[order], weight[order], fold[order])
+    target, weights = _fold_targets(
+        y[order], weight[order], fold[order], lambda rows: is_plausible(order[rows])
+    )
+    if numbers.shape[1] > len(y):  # Ridge regression is the same on rotated columns.
+        variances, axes = np.linalg.eigh(numbers @ numbers.T)
+        numbers = axes * np.sqrt(variances.clip(0))
     design = np.ones((numbers.shape[1] + 1, len(y)))  # Its last row is the intercept.
     numbers.T.take(order, axis=1, out=design[:-1], mode="clip")
     ridge = np.diag(np.append(np.full(numbers.shape[1], _SLOPE_PRIOR), 1e-9))
@@ -110,7 +112,10 @@ def _centred(table: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
 
 def _fold_targets(
-    y: np.ndarray, weight: np.ndarray, fold: np.ndarray
+    y: np.ndarray,
+    weight: np.ndarray,
+    fold: np.ndarray,
+    is_plausible: Callable[[np.ndarray], np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the target and the weights as each fold's regression sees them."""
     used = fold != np.arange(N_FOLDS + 1)[:, None]
@@ -120,7 +125,7 @@ def _fold_targets(
         used &= y > 0
         for sales in used:
             rows = np.flatnonzero(sales)
-            sales[rows] = plausible_sales(y[rows])
+            sales[rows] = is_plausible(rows)
     # Counting from a price that the fold uses makes constant prices exactly 0.
     origin = target[used.argmax(axis=1)]
     return (used * (target - origin[:, None])).T.copy(), (used * weight).T.copy()

@@ -1,6 +1,7 @@
 """From the values in a table to the columns that a model learns from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
@@ -12,11 +13,16 @@ from skhouse._tables import (
     MISSING_LEVEL,
     UNKNOWN_LEVEL,
     ColumnSchema,
+    at_ordinary_level,
+    missing_cells,
+    plausible_sales,
 )
 from skhouse.preprocessing._effects import fit_effects
+from skhouse.preprocessing._gaps import has_rare_gaps
 from skhouse.preprocessing._location import Grids, fit_grids, grid_levels
 from skhouse.preprocessing._scaling import fit_scaling, medians, scale
 from skhouse.preprocessing._text import WordModel, mean_projection, project
+from skhouse.preprocessing._values import second_values
 
 FeatureKind = Literal[
     "value",
@@ -59,21 +65,35 @@ def fit_features(
     Effects are cross-fitted. Those of the words are added to their word models.
     """
     features: list[Feature] = []
-    label_numbers = iter(range(len(schemas), values.shape[1]))
+    second, missing = second_values(schemas), missing_cells(schemas, values)
+    is_rare = has_rare_gaps(missing)
+    is_apart = np.full(len(values), False)
+    if prices is not None and not plausible_sales(prices).all():
+        categories = [j for j, s in enumerate(schemas) if s["kind"] == "category"]
+        is_apart = at_ordinary_level(prices, values[:, categories]) != prices
     for j, schema in enumerate(schemas):
         if schema["kind"] == "category":
             features += _category(
-                j, schema, values[:, j], weight, max_one_hot, prices is not None
+                j,
+                schema,
+                values[:, j],
+                weight,
+                max_one_hot,
+                prices is not None,
+                is_apart,
             )
             if schema["numbered"]:
                 features.append(
-                    _filled("leading_number", j, "_number", next(label_numbers), values)
+                    _filled("leading_number", j, "_number", second[j], values)
                 )
         elif schema["kind"] != "ignored":
-            if schema["kind"] != "text":
+            if schema["kind"] == "point":
+                features.append(_filled("value", j, "_y", j, values))
+                features.append(_filled("value", j, "_x", second[j], values))
+            elif schema["kind"] != "text":
                 kind: FeatureKind = "years" if schema["kind"] == "date" else "value"
                 features.append(_filled(kind, j, "", j, values))
-            if np.isnan(values[:, j]).any():
+            if not is_rare[j]:
                 features.append(
                     Feature(kind="missing", column=j, suffix="_missing", source=j)
                 )
@@ -102,11 +122,22 @@ def fit_features(
             )
         )
     word_columns = list(words.values())
-    return (
-        features,
-        values,
-        _cross_fit(features, values, prices, weight, fold, word_columns),
+    labels = [j for j, s in enumerate(schemas) if s["kind"] not in ("date", "ignored")]
+    is_plausible = partial(_plausible_among, prices, values, labels)
+    encoded = _cross_fit(
+        features, values, prices, weight, fold, word_columns, is_plausible
     )
+    return features, values, encoded
+
+
+def _plausible_among(
+    prices: np.ndarray, values: np.ndarray, columns: list[int], rows: np.ndarray
+) -> np.ndarray:
+    """Mark the plausible prices among `rows`, judged by those rows alone."""
+    plausible = plausible_sales(prices[rows])
+    if plausible.all():  # Spares copying the table.
+        return plausible
+    return plausible_sales(prices[rows], values[rows][:, columns])
 
 
 def make_features(features: list[Feature], values: np.ndarray) -> np.ndarray:
@@ -160,10 +191,23 @@ def _category(
     weight: np.ndarray,
     max_one_hot: int,
     priced: bool,
+    is_apart: np.ndarray,
 ) -> list[Feature]:
+    """`is_apart` marks the sales of classes at other prices, such as garages."""
     shares = np.bincount(codes.astype(np.intp), weight, FIRST_LEVEL) / len(codes)
     shares[UNKNOWN_LEVEL] = 0
     levels = schema["levels"] | ({"": MISSING_LEVEL} if shares[MISSING_LEVEL] else {})
+    if len(levels) > max_one_hot:
+        # Shrinking so large an effect, even a little, would move a value a lot.
+        apart = np.bincount(
+            codes[is_apart].astype(np.intp), weight[is_apart], len(shares)
+        )
+        is_class = apart / len(codes) > shares / 2
+        levels = (
+            {label: level for label, level in levels.items() if is_class[level]}
+            if is_apart.any()
+            else {}
+        )
     features = [
         Feature(
             kind="level",
@@ -172,7 +216,7 @@ def _category(
             source=j,
             constant=level,
         )
-        for label, level in (levels.items() if len(levels) <= max_one_hot else ())
+        for label, level in levels.items()
     ]
     if priced:
         return [*features, Feature(kind="effect", column=j, suffix="_effect", source=j)]
@@ -190,6 +234,7 @@ def _cross_fit(
     weight: np.ndarray,
     fold: np.ndarray,
     word_columns: list[tuple[WordModel, csr_array]],
+    is_plausible: Callable[[np.ndarray], np.ndarray],
 ) -> np.ndarray:
     """Learn the effects; give each row those estimated without its fold."""
     groupings = {
@@ -209,7 +254,9 @@ def _cross_fit(
     groups = [levels for grouping in groupings.values() for levels in grouping]
     numbers = scale(fit_scaling(numbers), numbers)
     matrices = [matrix for _, matrix in word_columns]
-    effects = iter(fit_effects(numbers, groups, prices, weight, fold, matrices))
+    effects = iter(
+        fit_effects(numbers, groups, prices, weight, fold, is_plausible, matrices)
+    )
     for place, grouping in groupings.items():
         features[place]["tables"] = []
         for levels, table in zip(grouping, effects, strict=False):

@@ -77,6 +77,17 @@ def scale(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     return scaled
 
 
+def unscale(scaling: Scaling, scaled: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Undo `scale` within the training range; `columns` are those of each value."""
+    gain, skew = scaling["gain"][columns], scaling["skew"][columns]
+    scaled = np.clip(scaled, scaling["low"][columns], scaling["high"][columns])
+    z = _TAIL * np.sinh(scaled / _TAIL)
+    held = np.maximum(z, np.log(_MIN_LOG_ARGUMENT) / skew)
+    z = np.expm1(skew * held) / skew + (z - held) * _MIN_LOG_ARGUMENT
+    distance = np.divide(z, gain, out=np.zeros_like(z), where=gain > 0)
+    return scaling["centre"][columns] + distance
+
+
 def soft_clip(
     values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float, margin: float
 ) -> np.ndarray:

@@ -1,13 +1,18 @@
 """The transformer that turns a sales table into numbers."""
 
+import warnings
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._tables import (
+    Bag,
+    Cells,
+    ColumnSchema,
     Rows,
     as_labels,
     check_prices,
@@ -16,12 +21,15 @@ from skhouse._tables import (
     choose_coordinates,
     column_names,
     column_position,
-    distinct_rows,
     drop_rare_levels,
     infer_schema,
+    is_identifier,
+    missing_cells,
+    note_usual_values,
     split_columns,
     take_by_column,
     take_rows,
+    zero_is_no_place,
 )
 from skhouse._utils import (
     AUTO,
@@ -33,12 +41,24 @@ from skhouse._utils import (
 )
 from skhouse.preprocessing._effects import N_FOLDS
 from skhouse.preprocessing._features import feature_names, fit_features, make_features
-from skhouse.preprocessing._text import find_bags, fit_word_model
-from skhouse.preprocessing._values import read_values
+from skhouse.preprocessing._gaps import (
+    fit_imputer,
+    never_all_missing,
+    warn_of_empty_rows,
+)
+from skhouse.preprocessing._sales import columns_to_drop, count_sales, merge_sales
+from skhouse.preprocessing._text import (
+    WordModel,
+    fit_word_model,
+    phrase_bags,
+    text_bags,
+)
+from skhouse.preprocessing._values import read_values, second_values
 
 # With fewer sales, effects are shrunk to almost nothing, so levels get 0/1 columns too.
 _MIN_SALES_FOR_EFFECTS = 200
 _AUTO_ONE_HOT = 30
+_MAX_AUTO_LEVELS = 500  # In all, beside effects. More would only cost time and memory.
 _AUTO_TOPICS = 8
 
 
@@ -56,8 +76,9 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
     Cells are read as a person would: ``$178,000``, ``76,4 m²`` and ``13 Oct 2014``.
     Numbers keep their unit, booleans become 0 and 1, and dates become fractional
-    years. A missing value becomes the column's median, and is marked in a column of
-    its own if `fit` saw any. Given prices, each category, the location and
+    years. A missing value is estimated from the other columns, and is marked in a
+    column of its own if `fit` saw enough such gaps. Identifiers are ignored, and so are
+    columns that restate the price. Given prices, each category, the location and
     the words of a text become their *effect*: what they add to the log price, other
     things being equal. Prices quoted in a text are left out.
 
@@ -65,10 +86,11 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     ----------
     kinds : dict, default=None
         Overrides how columns, given by name or position, are read: "number",
-        "boolean", "category", "date", "text" or "ignored".
+        "boolean", "category", "date", "text", "point" or "ignored". A column named
+        here is never left out as an identifier, or for restating the price.
     coordinates : "auto", pair of str or int, or None, default="auto"
         The two columns that place a home on the map, in degrees or projected.
-        "auto" finds latitude and longitude by their usual names.
+        "auto" finds them by their usual names, or in a column of points.
     max_one_hot : int or "auto", default="auto"
         A category with at most this many levels also gets a 0/1 column per level.
         "auto" is 0 when `fit` has 200 priced sales or more, and otherwise 30. With no
@@ -86,9 +108,9 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     Attributes
     ----------
     column_kinds_ : dict
-        How each column was read, by name. A column with no value is "ignored".
+        How each column was read, by name. One that was left out is "ignored".
     coordinates_ : tuple of str or None
-        The names of the coordinate columns.
+        The names of the coordinate columns; that of a column of points twice.
     feature_columns_ : ndarray of int of shape (n_features_out,)
         For each output, the position of the column that it came from; -1 for the
         location's effect, which comes from both `coordinates_`.
@@ -158,10 +180,22 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         """Fit, and encode each row of `X` without the help of its own price."""
         counted, rows, _, features = self._fit(X, y, sample_weight)
         features = take_by_column(features, rows.inverse)
-        if counted.all():
+        is_date = self.feature_kinds_ == "years"
+        if counted.all() and (len(rows.first) == len(counted) or not is_date.any()):
             return features
-        encoded = self._transform(X)
+        # A row with no weight has no fold, and a copy of a sale has its own date.
+        encoded = np.empty((len(counted), features.shape[1]), order="F")
         encoded[counted] = features
+        is_other = np.full(len(counted), True)
+        is_other[np.flatnonzero(counted)[rows.first]] = False
+        others = np.flatnonzero(is_other)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            fresh = self._transform(
+                take_rows(check_table(self, X, reset=False), others)
+            )
+        encoded[others] = np.where(
+            is_date | ~counted[others, None], fresh, encoded[others]
+        )
         return encoded
 
     def transform(self, X: Any) -> Any:
@@ -197,7 +231,12 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
     @fit_method
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, any_order: bool = False
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        any_order: bool = False,
+        drops_leaks: bool = True,
     ) -> EncodedRows:
         """Without `any_order`, like homes are dealt to folds by position, not price."""
         X = check_table(self, X, reset=True)
@@ -209,45 +248,109 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
             prices = None if prices is None else prices[counted]
 
         names, columns = column_names(self), split_columns(X)
-        self._schema_ = infer_schema(
-            names, columns, self.kinds, self.dayfirst, self.decimal, weight
-        )
+        declared = {column_position(key, names, "kinds") for key in self.kinds or {}}
+        self._schema_ = self._infer_schema(names, columns, weight, declared)
         self.coordinates_ = choose_coordinates(self.coordinates, self.column_kinds_)
-        bags = find_bags(self._schema_, columns, weight)
+        bags = text_bags(self._schema_, columns)
         values = read_values(self._schema_, columns, {}, bags)
-        rows = distinct_rows(values, prices, weight)
+        pair = coordinate_values(self)
+        self._zero_is_no_place_ = bool(pair) and zero_is_no_place(values[:, pair])
+        self._clear_zero_places(values)
+
+        rows = merge_sales(self._schema_, values, prices, weight)
+        # An array's columns have no names by which to tell a size from a leak.
+        if drops_leaks and prices is not None and hasattr(self, "feature_names_in_"):
+            kept = declared | set(pair)
+            sales = take_by_column(values, rows.first), prices[rows.first]
+            if dropped := columns_to_drop(self._schema_, *sales, kept):
+                for j in dropped:
+                    self._schema_[j] = ColumnSchema(name=names[j], kind="ignored")
+                values[:, dropped] = 0
+                rows = merge_sales(self._schema_, values, prices, weight)
+
         values = take_by_column(values, rows.first)
-        drop_rare_levels(self._schema_, values, rows.total)
-
-        priced, words = prices is not None, {}
-        for j, column_bags in bags.items():
-            codes = as_labels(columns[j]).codes
-            assert codes is not None
-            n_topics = self._n_topics(priced)
-            if fitted := fit_word_model(column_bags, codes[rows.first], n_topics):
-                words[j] = fitted
-        self._word_models_ = {j: model for j, (model, _) in words.items()}
-
+        drop_rare_levels(
+            self._schema_, values, count_sales(rows, priced=prices is not None)
+        )
+        note_usual_values(self._schema_, values)
+        bags |= phrase_bags(self._schema_, columns, rows.first)
+        words = self._fit_words(bags, columns, rows, priced=prices is not None)
         self._features_, values, features = fit_features(
             self._schema_,
             values,
             None if prices is None else prices[rows.first],
             rows.weight,
             rows.folds(N_FOLDS, by_position=not any_order),
-            [names.index(name) for name in self.coordinates_ or ()],
-            self._max_one_hot(priced and len(values) >= _MIN_SALES_FOR_EFFECTS),
+            pair,
+            self._max_one_hot(prices is not None, len(values)),
             words,
         )
+        self._fit_gaps(values, features)
         return EncodedRows(counted, rows, values, features)
+
+    def _infer_schema(
+        self,
+        names: list[str],
+        columns: list[Cells],
+        weight: np.ndarray,
+        declared: set[int],
+    ) -> list[ColumnSchema]:
+        identifiers = {
+            j: "ignored"
+            for j, (name, cells) in enumerate(zip(names, columns, strict=True))
+            if j not in declared and is_identifier(name, cells)
+        }
+        kinds = identifiers | (self.kinds or {})
+        return infer_schema(names, columns, kinds, self.dayfirst, self.decimal, weight)
+
+    def _clear_zero_places(self, values: np.ndarray) -> None:
+        if self._zero_is_no_place_:
+            pair = coordinate_values(self)
+            values[np.flatnonzero(~values[:, pair].any(axis=1))[:, None], pair] = np.nan
+
+    def _fit_words(
+        self, bags: dict[int, list[Bag]], columns: list[Cells], rows: Rows, priced: bool
+    ) -> dict[int, tuple[WordModel, csr_array]]:
+        words, n_topics = {}, self._n_topics(priced)
+        for j in sorted(bags):
+            codes = as_labels(columns[j]).codes
+            assert codes is not None
+            if fitted := fit_word_model(bags[j], codes[rows.first], n_topics):
+                words[j] = fitted
+        self._word_models_ = {j: model for j, (model, _) in words.items()}
+        return words
+
+    def _fit_gaps(self, values: np.ndarray, features: np.ndarray) -> None:
+        """Learn to fill gaps, and fill those of the training `features`."""
+        missing, names = missing_cells(self._schema_, values), column_names(self)
+        self._imputer_ = fit_imputer(
+            features,
+            self.feature_columns_,
+            self.feature_kinds_,
+            values,
+            missing,
+            [names.index(name) for name in self.coordinates_ or ()],
+        )
+        if self._imputer_ is not None:
+            self._imputer_.fill(features, values, missing)
+        kinds = self.column_kinds_.values()
+        telling = [j for j, kind in enumerate(kinds) if kind not in ("date", "ignored")]
+        self._telling_columns_ = never_all_missing(missing, telling)
 
     def _transform(self, X: Any) -> np.ndarray:
         values = encoder_values(self, check_table(self, X, reset=False))
         return encoder_features(self, values)
 
-    def _max_one_hot(self, has_good_effects: bool) -> int:
+    def _max_one_hot(self, priced: bool, n_sales: int) -> int:
         if self.max_one_hot != "auto":
             return int(self.max_one_hot)
-        return 0 if has_good_effects else _AUTO_ONE_HOT
+        if not priced:
+            return _AUTO_ONE_HOT
+        if n_sales >= _MIN_SALES_FOR_EFFECTS:
+            return 0
+        sizes = np.sort([len(s["levels"]) for s in self._schema_ if "levels" in s])
+        too_many = sizes[sizes.cumsum() > _MAX_AUTO_LEVELS]
+        return int(too_many.min(initial=_AUTO_ONE_HOT + 1)) - 1
 
     def _n_topics(self, priced: bool) -> int:
         if self.n_topics != "auto":
@@ -260,19 +363,48 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
 
 def fit_distinct_rows(
-    encoder: TableEncoder, X: Any, prices: np.ndarray | None, weight: np.ndarray | None
+    encoder: TableEncoder,
+    X: Any,
+    prices: np.ndarray | None,
+    weight: np.ndarray | None,
+    drops_leaks: bool = True,
 ) -> EncodedRows:
     """Fit `encoder`. The result is the same for any order of the rows."""
-    return encoder._fit(X, prices, weight, any_order=True)
+    return encoder._fit(X, prices, weight, any_order=True, drops_leaks=drops_leaks)
 
 
 def encoder_values(encoder: TableEncoder, X: Any) -> np.ndarray:
     """Read a checked table as floats, with its own columns first."""
-    return read_values(encoder._schema_, split_columns(X), encoder._word_models_)
+    values = read_values(encoder._schema_, split_columns(X), encoder._word_models_)
+    encoder._clear_zero_places(values)
+    return values
 
 
 def encoder_features(encoder: TableEncoder, values: np.ndarray) -> np.ndarray:
-    return make_features(encoder._features_, values)
+    features = make_features(encoder._features_, values)
+    missing = missing_cells(encoder._schema_, values)
+    if missing.any():
+        warn_of_empty_rows(missing, encoder._telling_columns_, column_names(encoder))
+        if encoder._imputer_ is not None:
+            encoder._imputer_.fill(features, values, missing)
+    return features
+
+
+def coordinate_values(encoder: TableEncoder) -> list[int]:
+    """Return where the two coordinates are among the values, if there are any."""
+    names = [schema["name"] for schema in encoder._schema_]
+    pair = [names.index(name) for name in encoder.coordinates_ or ()]
+    if pair and pair[0] == pair[1]:
+        return [pair[0], second_values(encoder._schema_)[pair[0]]]
+    return pair
+
+
+def column_schema(encoder: TableEncoder, column: int) -> ColumnSchema:
+    return encoder._schema_[column]
+
+
+def has_imputer(encoder: TableEncoder) -> bool:
+    return encoder._imputer_ is not None
 
 
 def level_effects(encoder: TableEncoder, column: int) -> np.ndarray:

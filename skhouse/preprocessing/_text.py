@@ -72,14 +72,25 @@ def project(matrix: csr_array, loadings: np.ndarray, centre: np.ndarray) -> np.n
     return (matrix @ loadings - centre) * (np.diff(matrix.indptr) > 0)[:, None]
 
 
-def find_bags(
-    schemas: list[ColumnSchema], columns: list[Cells], weight: np.ndarray
+def text_bags(
+    schemas: list[ColumnSchema], columns: list[Cells]
 ) -> dict[int, list[Bag]]:
-    """Return, by position, the words of each label of the columns that need them."""
+    """Return, by position, the words of each label of the columns of text."""
     return {
         j: label_bags(as_labels(cells))
         for j, (schema, cells) in enumerate(zip(schemas, columns, strict=True))
-        if schema["kind"] == "text" or _has_rare_phrases(schema, cells, weight)
+        if schema["kind"] == "text"
+    }
+
+
+def phrase_bags(
+    schemas: list[ColumnSchema], columns: list[Cells], sales: np.ndarray
+) -> dict[int, list[Bag]]:
+    """The same for the categories whose labels are phrases that few `sales` share."""
+    return {
+        j: label_bags(cells)
+        for j, (schema, cells) in enumerate(zip(schemas, columns, strict=True))
+        if schema["kind"] == "category" and _has_rare_phrases(cells, sales)
     }
 
 
@@ -97,9 +108,9 @@ def fit_word_model(
     return WordModel(vocabulary=vocabulary, loadings=topics, centre=centre), matrix
 
 
-def _has_rare_phrases(schema: ColumnSchema, cells: Cells, weight: np.ndarray) -> bool:
-    if schema["kind"] != "category" or cells.codes is None:
+def _has_rare_phrases(cells: Cells, sales: np.ndarray) -> bool:
+    if cells.codes is None:
         return False
-    sales = cells.per_label(np.maximum(weight, 1))
-    are_rare = sales[sales < _RARE_LEVEL].sum() > 0.1 * sales.sum()
+    counts = np.bincount(cells.codes[sales] + 1)[1:]
+    are_rare = counts[counts < _RARE_LEVEL].sum() > 0.1 * counts.sum()
     return bool(are_rare) and are_phrases(cells.values)

@@ -6,8 +6,23 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtrc
 
-from skhouse._tables import Cells, Rows, distinct_rows, split_columns
+from skhouse._tables import (
+    Cells,
+    Rows,
+    content_keys,
+    distinct_sales,
+    infer_column,
+    is_identifier,
+    names_an_identifier,
+    read_column,
+    split_columns,
+)
 from skhouse.screening._typical_prices import MIN_SALES
+
+_COPY_DAYS = (
+    14  # Under a month, or like flats of a table dated by month would be copies.
+)
+_MIN_DEEDS, _DEED_SHARE = 3, 0.9
 
 
 class Deals(NamedTuple):
@@ -19,10 +34,61 @@ class Deals(NamedTuple):
     min_deviations: float  # By which the price must miss the homes' worth.
 
 
-def distinct_sales(X: Any, prices: np.ndarray, weight: np.ndarray) -> Rows:
-    """Merge the rows that agree in price and in every cell as it is written."""
-    values = np.array([_identity(cells) for cells in split_columns(X)]).T
-    return distinct_rows(values, prices, weight)
+class Written(NamedTuple):
+    """A table's cells as floats that are equal where the cells are."""
+
+    values: np.ndarray  # A date is in days. Identifiers of single rows are left out.
+    dates: list[int]
+    keys: list[int]  # The columns that may name a deed or a parcel.
+
+    def take(self, rows: np.ndarray) -> "Written":
+        return self._replace(values=self.values[rows])
+
+
+def read_as_written(X: Any, names: list[str], dayfirst: bool | None) -> Written:
+    columns: list[np.ndarray] = []
+    dates, keys = [], []
+    for name, cells in zip(names, split_columns(X), strict=True):
+        column = _identity(cells)
+        is_unique = len(pd.unique(column)) == len(column)
+        if is_unique and is_identifier(name, cells):
+            continue  # It would hide every duplicate.
+        schema = infer_column(
+            name, cells, None, dayfirst is not False, with_levels=False
+        )
+        if schema["kind"] == "date":
+            dates.append(len(columns))
+            column = read_column(schema, cells)
+        elif cells.codes is not None or names_an_identifier(name):
+            keys.append(len(columns))
+        columns.append(column)
+    return Written(np.array(columns or [np.zeros(len(X))]).T, dates, keys)
+
+
+def merge_copies(table: Written, prices: np.ndarray, weight: np.ndarray) -> Rows:
+    """Merge the rows that agree in price and in every cell, but for a few days."""
+    return distinct_sales(table.values, prices, weight, table.dates, _COPY_DAYS)
+
+
+def shared_deeds(
+    table: Written, prices: np.ndarray, days: np.ndarray | None
+) -> np.ndarray:
+    """Mark the distinct rows that repeat the price of a deed with several parts.
+
+    A deed's column is one whose repeated labels nearly always go with one price and
+    day. Its house, its garage and its field then each show the price of all three.
+    """
+    is_shared = np.full(len(prices), False)
+    deal = content_keys(np.column_stack([prices, prices if days is None else days]))
+    for j in table.keys:
+        rows = pd.DataFrame({"key": table.values[:, j], "deal": deal}).dropna()
+        rows = rows[rows.duplicated("key", keep=False)]
+        n_deals = rows.drop_duplicates()["key"].value_counts()
+        deeds = n_deals.index[n_deals == 1]
+        in_deed = rows["key"].isin(deeds)
+        if len(deeds) >= _MIN_DEEDS and in_deed.mean() >= _DEED_SHARE:
+            is_shared[rows.index[in_deed]] = True
+    return is_shared
 
 
 def duplicates(rows: Rows) -> np.ndarray:

@@ -15,7 +15,9 @@ from skhouse._tables import (
     check_table,
     check_weights,
     choose_sale_date,
+    class_factors,
     column_names,
+    find_price_classes,
     take_rows,
 )
 from skhouse._utils import Interval, SavedFormatMixin, fit_method
@@ -27,11 +29,14 @@ from skhouse.preprocessing import (
     scale,
 )
 from skhouse.screening._repeats import (
+    Written,
     bulk_sales,
-    distinct_sales,
     duplicates,
     find_deals,
+    merge_copies,
     possible_bulk_sales,
+    read_as_written,
+    shared_deeds,
 )
 from skhouse.screening._typical_prices import typical_prices
 
@@ -165,13 +170,29 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
         self.date_: str | None = None
 
         stated = (reason == _KEPT) & (weight > 0)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            # The encoder will warn of any unreadable cell.
+            dayfirst = None if self.encoder is None else self.encoder.dayfirst
+            table = read_as_written(X, column_names(self), dayfirst)
+        factor = np.ones(len(X))
         if are_prices := not _is_signed(prices[stated]):
-            reason[stated] = np.where(_are_tokens(prices[stated]), _TOKEN, _KEPT)
+            # A class apart, such as garages, is judged at the level of the other homes.
+            homes = np.delete(table.values[stated], table.dates, axis=1)
+            factor[stated] = class_factors(
+                find_price_classes(prices[stated], homes), homes
+            )
+            is_token = _are_tokens((prices / factor)[stated])
+            reason[stated] = np.where(is_token, _TOKEN, _KEPT)
         if (priced := np.flatnonzero(stated & (reason == _KEPT))).size:
-            rows = distinct_sales(take_rows(X, priced), prices[priced], weight[priced])
+            rows = merge_copies(table.take(priced), prices[priced], weight[priced])
             first = priced[rows.first]
             reasons, typical_price = self._judge(
-                take_rows(X, first), prices[first], rows.weight, are_prices
+                take_rows(X, first),
+                table.take(first),
+                prices[first],
+                factor[first],
+                rows.weight,
+                are_prices,
             )
             typical[priced] = typical_price[rows.inverse]
             reason[priced] = np.where(
@@ -190,10 +211,16 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
         return reason == _KEPT, prices
 
     def _judge(
-        self, X: Any, prices: np.ndarray, weight: np.ndarray, are_prices: bool
+        self,
+        X: Any,
+        table: Written,
+        prices: np.ndarray,
+        factor: np.ndarray,
+        weight: np.ndarray,
+        are_prices: bool,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each distinct sale's reason, and the typical price of like homes."""
-        target = np.log(prices) if are_prices else prices
+        target = np.log(prices / factor) if are_prices else prices
         least = np.log(_LEAST_FACTOR) if are_prices else 0
 
         def compare(features: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -212,19 +239,20 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
         with warnings.catch_warnings():
             # The first reading has already warned of any unreadable cell.
             warnings.simplefilter("ignore", UserWarning)
-            deals = find_deals(prices, self._days(encoder, X))
+            days = self._days(encoder, X)
+            deals, in_deed = find_deals(prices, days), shared_deeds(table, prices, days)
             # Suspects have raised the effects of their streets, and the homes of one
             # deal have vouched for each other: value them all again without these.
-            suspect = far | possible_bulk_sales(deals, residual / deviation)
+            suspect = far | in_deed | possible_bulk_sales(deals, residual / deviation)
             if 0 < suspect.mean() < 0.5:
                 weight = np.where(suspect, 0, weight)
                 features = encoder.fit_transform(X, prices, weight)
                 residual, deviation, far = compare(features, weight)
 
-        bulk = bulk_sales(deals, residual, deviation) & are_prices
+        bulk = (in_deed | bulk_sales(deals, residual, deviation)) & are_prices
         reason = np.select([bulk, ~far, residual < 0], [_BULK, _KEPT, _LOW], _HIGH)
         typical = np.where(np.isinf(deviation), np.nan, target - residual)
-        return reason, np.exp(typical) if are_prices else typical
+        return reason, factor * np.exp(typical) if are_prices else typical
 
     def _read_prices(self, y: Any, n_rows: int) -> np.ndarray:
         decimal = None if self.encoder is None else self.encoder.decimal

@@ -233,7 +233,8 @@ def test_a_bad_sale_is_no_comparable(model, market, factor):
     assert updated.n_sales_ == model.n_sales_
     bad = np.arange(0, 1000, 33)
     spoiled = y[:1000].mask(np.isin(range(1000), bad), y * factor)
-    assert_array_equal(quick().fit(X[:1000], spoiled).ignored_sales_, bad)
+    with pytest.warns(UserWarning, match="31 of the 1,000 sales were left out"):
+        assert_array_equal(quick().fit(X[:1000], spoiled).ignored_sales_, bad)
 
 
 def test_noise_cannot_be_learned(market):

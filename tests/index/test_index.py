@@ -1,6 +1,7 @@
 """The hedonic and the repeat-sales index."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -343,18 +344,20 @@ def test_adjust_reads_prices_as_fit_does():
 
 
 @pytest.mark.parametrize(
-    ("name", "compute", "message"),
+    ("name", "compute"),
     [
-        ("paid", lambda X, y: y, "'paid' is the price"),
-        ("price_k", lambda X, y: (y / 1000).round(), "'price_k' is the price"),
-        ("$/m2", lambda X, y: (y / X["size"]).round(), "'size' times '.{4}' is the"),
-        ("sqft_price", lambda X, y: y / X["size"] / 10.76, "'sqft_price' times 'size'"),
+        ("paid", lambda X, y: y),
+        ("price_k", lambda X, y: (y / 1000).round()),
+        ("$/m2", lambda X, y: (y / X["size"]).round()),
+        ("sqft_price", lambda X, y: y / X["size"] / 10.76),
     ],
 )
-def test_a_column_made_from_the_price_is_refused(name, compute, message):
+def test_a_column_made_from_the_price_is_left_out(name, compute):
     X, y, _ = market(500)
-    with pytest.raises(ValueError, match=message):
-        HedonicIndex().fit(X.assign(**{name: compute(X, y).mask(X.index < 50)}), y)
+    leaky = X.assign(**{name: compute(X, y).mask(X.index < 50)})
+    with pytest.warns(UserWarning, match=f"{re.escape(name)}.* restates the price"):
+        index = HedonicIndex().fit(leaky, y).index_
+    assert_allclose(index, HedonicIndex().fit(X, y).index_)
 
 
 def test_an_assessed_value_is_not_taken_for_the_price():

@@ -89,6 +89,7 @@ def test_a_deep_network_matches_finite_differences_but_for_coordinates(sales):
     X, y = sales
     options = {"activation": "tanh", "dropout": 0.2, "input_noise": 0.1, "n_members": 3}
     model = DeepMLPRegressor(8, max_iter=3, random_state=0, **options).fit(X, y)
+    X = X.assign(size=1.3 * X["size"])  # Some are then past the largest sale.
     with torch.no_grad():
         slopes = generalized_weights(model, X, kind="slope")
     assert list(slopes) == ["size", "rooms", "year_built"]

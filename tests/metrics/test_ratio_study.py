@@ -40,7 +40,9 @@ def test_the_values_are_those_of_the_measures():
     }
     study = ratio_study(*pair).loc["overall"]
     assert study["value"].to_dict() == pytest.approx(expected)
-    assert study["verdict"].fillna("").tolist() == ["pass"] * 6 + [""] * 4
+    assert (
+        study["verdict"].fillna("").tolist() == ["pass"] * 4 + ["", "pass"] + [""] * 4
+    )
     assert (study["n_sales"] == 400).all()
 
 
@@ -91,7 +93,7 @@ def test_a_verdict_weighs_the_interval():
 def test_a_regressive_model_fails_on_fairness():
     price, estimate = valued_sales()
     study = ratio_study(price, estimate**0.7 * np.median(price) ** 0.3).loc["overall"]
-    assert (study.loc[["prd", "prb", "mki", "vei"], "verdict"] == "fail").all()
+    assert (study.loc[["prd", "prb", "vei"], "verdict"] == "fail").all()
 
 
 def test_the_report_ignores_row_order_and_currency():
@@ -126,7 +128,7 @@ def test_a_small_group_has_a_count_and_no_verdict():
     }
     assert study.loc[[1, 2], ["low", "high", "verdict"]].isna().all(axis=None)
     judged = study.loc[3, "verdict"].dropna().index.tolist()
-    assert judged == ["median_ratio", "cod", "prd", "prb", "mki"]
+    assert judged == ["median_ratio", "cod", "prd", "prb"]
 
 
 def test_categories_keep_their_order_and_gaps_form_a_group():
@@ -167,3 +169,15 @@ def test_bad_groups_are_named():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             ratio_study(pd.Series(price), estimate, groups)
+
+
+@pytest.mark.parametrize(("spread", "verdict"), [(0.01, "fail"), (0.3, "inconclusive")])
+def test_the_vei_fails_only_if_its_intervals_are_ten_apart(spread, verdict):
+    # Two halves of 15 sales, with median ratios of 0.9 and 1.1. The 90% interval of
+    # each runs from its 4th to its 12th ratio, 4 / 7 of `spread` to either side.
+    price = np.r_[np.linspace(100, 110, 15), np.linspace(500, 550, 15)]
+    ratio = np.repeat([0.9, 1.1], 15) + np.tile(np.linspace(-spread, spread, 15), 2)
+    for n_resamples in 0, 200:
+        study = metrics.ratio_study(price, price * ratio, n_resamples=n_resamples)
+        vei = study.loc["overall", "vei"]
+        assert (vei["value"], vei["verdict"]) == (pytest.approx(20), verdict)

@@ -130,8 +130,8 @@ def test_the_buffer_is_in_kilometres(longitude):
 
 def test_default_blocks_survive_misplaced_sales(sales):
     X = sales[0][["latitude", "longitude"]].copy()
-    X.iloc[:3] = [[0, 0], [-40, 100], [np.nan, 5]]
-    with pytest.warns(UserWarning, match="1 of 400 sales lack both coordinates"):
+    X.iloc[:4] = [[0, 0], [1, 1], [-40, 100], [np.nan, 5]]
+    with pytest.warns(UserWarning, match="2 of 400 sales lack both coordinates"):
         parts = held_out(SpatialBlockSplit(), X)
     assert all(75 <= len(part) <= 85 for part in parts)
     fold = pd.Series(

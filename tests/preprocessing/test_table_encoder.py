@@ -12,7 +12,8 @@ from sklearn.utils import estimator_checks
 
 from skhouse import BPRegressor
 from skhouse._tables._names import choose_sale_date
-from skhouse._tables._prices import plausible_sales, takes_log
+from skhouse._tables._plausibility import plausible_sales
+from skhouse._tables._prices import takes_log
 from skhouse.datasets import load_ames, make_sales
 from skhouse.preprocessing import TableEncoder
 
@@ -87,10 +88,10 @@ def test_a_gap_gets_the_median_and_a_mark():
 
 
 def test_an_unreadable_cell_is_missing_and_reported():
-    encoder = TableEncoder().fit(pd.DataFrame({"area": [10, 20, 30]}))
+    encoder = TableEncoder().fit(pd.DataFrame({"area": [10, 20, 30], "rooms": 1}))
     with pytest.warns(UserWarning, match="'area'.* 1 of its 2 cells, such as 'big'"):
-        out = encoder.transform(pd.DataFrame({"area": ["5", "big"]}))
-    assert_array_equal(out, [[5], [20]])
+        out = encoder.transform(pd.DataFrame({"area": ["5", "big"], "rooms": 1}))
+    assert_array_equal(out, [[5, 1], [20, 1]])
 
 
 def test_without_prices_categories_are_one_hot_or_counted():
@@ -108,7 +109,7 @@ def test_a_label_gives_its_leading_number():
 
 
 def test_a_code_is_the_same_level_in_any_dtype():
-    X = pd.DataFrame({"zip": ["01011", "20095"] * 20, "n": range(40)})
+    X = pd.DataFrame({"zip": ["01011", "20095"] * 20, "size": range(40)})
     encoder = TableEncoder(max_one_hot=0).fit(X, [100, 200] * 20)
     expected = encoder.transform(X)
     assert expected[1, 0] > expected[0, 0]
@@ -303,9 +304,9 @@ def test_columns_whose_labels_are_no_strings_cannot_be_swapped(labels):
 )
 def test_a_long_polars_column_keeps_its_labels_and_gaps(dtype):
     X = pl.DataFrame({"zone": pl.Series([None, " a", "b", "b"] * 100, dtype=dtype)})
-    X = X.with_columns(row=pl.int_range(400), empty=pl.lit(None, dtype))
+    X = X.with_columns(size=pl.int_range(400), empty=pl.lit(None, dtype))
     encoder = TableEncoder().fit(X)
-    names = ["zone_a", "zone_b", "zone_missing", "row"]
+    names = ["zone_a", "zone_b", "zone_missing", "size"]
     assert encoder.get_feature_names_out().tolist() == names
     expected = [[0, 0, 1], [1, 0, 0], [0, 1, 0], [0, 1, 0]] * 100
     assert encoder.transform(X)[:, :3].tolist() == expected

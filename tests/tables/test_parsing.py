@@ -252,8 +252,8 @@ def test_the_convention_is_kept(seen, value):
 
 
 def test_amounts_in_text_follow_a_fit_on_numbers():
-    encoder = TableEncoder().fit(pd.DataFrame({"a": [1, 2]}))
-    cells = pd.DataFrame({"a": ["134.000 €", "76,4", "350k", "1.255", "100 m²"]})
+    encoder = TableEncoder().fit(pd.DataFrame({"m2": [1, 2]}))
+    cells = pd.DataFrame({"m2": ["134.000 €", "76,4", "350k", "1.255", "100 m²"]})
     assert encoder.transform(cells)[:, 0].tolist() == [134e3, 76.4, 35e4, 1.255, 100]
 
 

@@ -1,0 +1,62 @@
+"""Which rows of a training table are one sale, and which columns not to learn from."""
+
+import numpy as np
+
+from skhouse._tables import ColumnSchema, Rows, distinct_sales, is_row_number
+from skhouse.preprocessing._leaks import find_leaks, warn_of_leak
+
+_COPY_DAYS = 45  # Like homes at one price within so many days are one sale.
+_FEW_SALES, _MANY_COPIES = 20, 10
+
+
+def merge_sales(
+    schemas: list[ColumnSchema],
+    values: np.ndarray,
+    prices: np.ndarray | None,
+    weight: np.ndarray,
+) -> Rows:
+    """Merge the rows of each sale, so that no split can part them.
+
+    An ignored column has no say in the result, not even in its order.
+    """
+    kinds = [schema["kind"] for schema in schemas]
+    if 0 < kinds.count("ignored") < len(kinds):
+        values = np.delete(values, np.flatnonzero(np.equal(kinds, "ignored")), axis=1)
+        kinds = [kind for kind in kinds if kind != "ignored"]
+    dates = [j for j, kind in enumerate(kinds) if kind == "date"]
+    return distinct_sales(values, prices, weight, dates, _COPY_DAYS)
+
+
+def count_sales(rows: Rows, priced: bool) -> np.ndarray:
+    """Return how many sales each distinct row stands for. Weights do not count.
+
+    Copies of a priced row are one sale, unless the table only lists kinds of home.
+    """
+    n_rows = np.bincount(rows.inverse)
+    if not priced or len(n_rows) < _FEW_SALES:
+        return n_rows
+    return np.where(n_rows >= _MANY_COPIES, n_rows, 1)
+
+
+def columns_to_drop(
+    schemas: list[ColumnSchema], values: np.ndarray, prices: np.ndarray, kept: set[int]
+) -> list[int]:
+    """Return the row numbers, and the columns that give the price away, with a warning.
+
+    `values` and `prices` are of distinct, shuffled sales. The columns `kept` stay.
+    """
+    names = [schema["name"] for schema in schemas]
+    days = values[
+        :, [j for j, schema in enumerate(schemas) if schema["kind"] == "date"]
+    ]
+    counters = [
+        j
+        for j, schema in enumerate(schemas)
+        if schema["kind"] == "number"
+        and j not in kept
+        and is_row_number(names[j], values[:, j], prices, days)
+    ]
+    leaks = find_leaks(schemas, values, prices, kept | set(counters))
+    for leak in leaks:
+        warn_of_leak(leak, names)
+    return counters + [leak.column for leak in leaks]
