@@ -2,6 +2,11 @@
 
 from skhouse._core._docstrings import document_regressor
 from skhouse._core._early_stopping import EarlyStopping
+from skhouse._core._encoding import (
+    PreparationOptions,
+    encode_sales,
+    plausible_price_weights,
+)
 from skhouse._core._geometry import (
     MAX_DEGREES,
     cartesian_to_degrees,
@@ -9,14 +14,8 @@ from skhouse._core._geometry import (
     degrees_to_plane,
 )
 from skhouse._core._gradient import DifferentiableRegressor, InputGradient
-from skhouse._core._preparation import (
-    PreparationOptions,
-    Sales,
-    describe_qualities,
-    encode_sales,
-    plausible_price_weights,
-    prepare_sales,
-)
+from skhouse._core._preparation import Sales, prepare_sales
+from skhouse._core._qualities import describe_qualities
 from skhouse._core._reader import HomeReader, Homes
 from skhouse._core._regressor import (
     BaseHouseRegressor,

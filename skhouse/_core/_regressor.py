@@ -12,7 +12,8 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._core._preparation import PreparationOptions, Sales, prepare_sales
+from skhouse._core._encoding import PreparationOptions
+from skhouse._core._preparation import Sales, prepare_sales
 from skhouse._core._reader import Homes
 from skhouse._tables import check_prices, check_table, check_weights, column_names
 from skhouse._utils import (

@@ -30,6 +30,11 @@ class TargetScale:
     margin: float = 1.0  # and how far past them.
     classes: list[PriceClass] = field(default_factory=list)
 
+    @property
+    def log_std(self) -> float:
+        """About what one unit of the target is in log price."""
+        return self.std / (1 if self.in_logs else abs(self.mean) or 1)
+
     def to_prices(self, output: np.ndarray, homes: Homes) -> np.ndarray:
         """Return the prices that a model's output for those homes stands for."""
         trend, days = self.trend, homes.days

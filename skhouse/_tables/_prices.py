@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from skhouse._tables._cells import Cells, is_frame, one_column
-from skhouse._tables._numbers import UNDECIDED, numbers_from_text, settle_decimals
+from skhouse._tables._number_format import settle_decimals
+from skhouse._tables._numbers import UNDECIDED, numbers_from_text
 from skhouse._tables._reading import (
     ColumnSchema,
     count_cells,

@@ -14,7 +14,8 @@ from skhouse._tables._dates import ISO, date_format
 from skhouse._tables._kinds import are_years, evident_kind, is_numbered, kind_of_values
 from skhouse._tables._labels import are_stated, code_keys
 from skhouse._tables._names import names_a_date, names_a_year
-from skhouse._tables._numbers import number_format, plain_format, settle_decimals
+from skhouse._tables._number_format import number_format, settle_decimals
+from skhouse._tables._numbers import plain_format
 from skhouse._tables._reading import (
     FIRST_LEVEL,
     MISSING_LEVEL,

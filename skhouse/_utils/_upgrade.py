@@ -217,6 +217,10 @@ def _time_adjusted_2(state: State) -> None:
     state["_worths_"] = []
 
 
+def _forecaster_2(state: State) -> None:
+    state["_is_smoothed_"] = False
+
+
 def _index_2(state: State) -> None:
     state["_unsmoothed_"] = None if state["smooth"] else state["_market_"]
     state["_revision_std_"] = 0.0
@@ -239,6 +243,7 @@ _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
         (_encoder_2, {"_schema_", "_features_"}),
         (_comparables_2, {"_appraiser_", "_n_rows_given_"}),
         (_time_adjusted_2, {"_date_feature_", "_in_logs_"}),
+        (_forecaster_2, {"_response_", "_calendar_"}),
         (_index_2, {"_market_", "_levels_"}),
     ],
 ]

@@ -12,7 +12,7 @@ from skhouse._tables import check_table, take_rows
 from skhouse._utils import COUNT, FRACTION, HasMethods, Interval, validate_params
 from skhouse.index._forecaster import HORIZON
 from skhouse.index._price_index import PriceIndex
-from skhouse.index._series import History, read_history
+from skhouse.index._series import SMOOTHED_PROBLEM, History, is_smoothed, read_history
 
 
 @validate_params(
@@ -84,6 +84,8 @@ def backtest(
     X = None if X is None else check_table(BaseEstimator(), X, reset=True)
     if isinstance(forecaster, PriceIndex):
         history = _index_history(forecaster, X, y)
+    elif is_smoothed(y):
+        raise ValueError(SMOOTHED_PROBLEM)
     else:
         history = read_history(X, y, getattr(forecaster, "date", "auto"))
     levels, months = np.log(history.values), history.calendar["step"]

@@ -27,8 +27,10 @@ from skhouse.index._autoregression import (
 )
 from skhouse.index._jumps import first_tenfold_jump, without_jumps
 from skhouse.index._series import (
+    SMOOTHED_PROBLEM,
     by_period,
     date_index,
+    is_smoothed,
     period_name,
     periods_of,
     read_drivers,
@@ -37,7 +39,6 @@ from skhouse.index._series import (
 from skhouse.index._smoothing import Smoothing, fit_smoothing, smoothed_growth
 
 HORIZON = Interval(Integral, 1, 1200, closed="both")
-SMOOTHED = "smoothed"  # The key, in the `attrs` of an index, that marks it so.
 _N_REFITS = 5
 _ERROR_HALF_LIFE = 0.5  # Years. Calm and wild spells last: recent errors tell most.
 _MIN_DEGREES_OF_FREEDOM = 6  # Overlap understates what is known of the far errors.
@@ -120,13 +121,7 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
         """
         X = None if X is None else check_table(self, X, reset=True)
         history = read_history(X, y, self.date)
-        if getattr(y, "attrs", {}).get(SMOOTHED):
-            raise ValueError(
-                "y is a smoothed index, whose past values have seen later sales, so "
-                "its errors would look several times too small. Use the index's own "
-                "forecast and forecast_interval, or backtest(index, X, prices). To add "
-                "drivers, build it with smooth=False."
-            )
+        self._is_smoothed_ = is_smoothed(y)
         self._calendar_, self._values_ = history.calendar, history.values
         n = len(history.values)
         if n < self.periods_per_year_ + 6:
@@ -211,6 +206,8 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
         DataFrame with columns `lower` and `upper`
         """
         forecast = self.forecast(horizon, X_future)
+        if self._is_smoothed_:
+            raise ValueError(SMOOTHED_PROBLEM)
         # Errors further ahead than a third of the series are too few to go by.
         n_measured = min(horizon, len(self._growth_) // 3)
         errors = self._past_errors(n_measured)

@@ -6,8 +6,11 @@ it.
 """
 
 import numpy as np
+import pandas as pd
 
-_JUMP_FACTOR = 3  # Times the size that nine in ten changes of growth stay under.
+# Times the largest recent change of growth, or the size that nine in ten stay under.
+_JUMP_FACTOR = 4
+_RECENT_PERIODS = 12
 _MAX_FACTOR = 8  # A misplaced decimal mark gives about 10.
 
 
@@ -16,8 +19,12 @@ def without_jumps(growth: np.ndarray) -> np.ndarray:
     changes = np.abs(np.diff(growth))
     # In a short series, a slip's own three changes must not set the limit.
     usual = np.sort(changes)[min(int(0.9 * len(changes)), max(len(changes) - 4, 0))]
+    # A slip in the level changes growth twice, so the last two changes do not count.
+    recent = pd.Series(changes).rolling(_RECENT_PERIODS, min_periods=1).max()
+    recent = np.append(np.zeros(3), recent)[: len(growth)]
     steady = _running_median(growth)
-    return np.where(np.abs(growth - steady) > _JUMP_FACTOR * usual, steady, growth)
+    is_jump = np.abs(growth - steady) > _JUMP_FACTOR * np.maximum(usual, recent)
+    return np.where(is_jump, steady, growth)
 
 
 def first_tenfold_jump(growth: np.ndarray) -> int | None:

@@ -30,6 +30,7 @@ _REJECTED_DEVIATIONS = 5.0
 _MIN_STD = 0.01  # No sale is a bad one for being a few percent off.
 _SCREENING_ROUNDS = 5
 _THIN_SHARE = 0.2
+_N_VINTAGES = 5
 
 
 class Design(NamedTuple):
@@ -229,6 +230,26 @@ def estimate_levels(
         if smooth:
             return Estimate(curve.levels, smooth_covariance, weight, noise, levels)
     return Estimate(levels, covariance, weight, noise, levels)
+
+
+def revision_std(observations: Observations, base: int) -> float:
+    """Return by how much later pairs of sales have revised the last period's level.
+
+    Homes that are resold soon gain the most, so first estimates tend to be high.
+    """
+    design, y, _, estimate = observations
+    if design.earlier is None:  # A sale informs its own period alone.
+        return 0.0
+    revisions, n = [], design.n_periods
+    for last in np.unique(np.linspace(n / 2, 0.9 * (n - 1), _N_VINTAGES).astype(int)):
+        known = (design.period <= last) & (estimate.weight > 0)
+        vintage = UnsmoothedFit(design.take(known), np.full(known.sum(), True))
+        if base < last and vintage.group[last] == vintage.group[base]:
+            change = (
+                vintage.solve(y[known], estimate.weight[known]).levels - estimate.levels
+            )
+            revisions.append(change[last] - change[base])
+    return float(np.sqrt(np.mean(np.square(revisions)))) if revisions else 0.0
 
 
 def _are_thin(counts: np.ndarray) -> np.ndarray:

@@ -35,8 +35,9 @@ from skhouse._utils import (
     validate_params,
 )
 from skhouse.index._areas import fit_departures, read_areas
-from skhouse.index._forecaster import HORIZON, SMOOTHED, IndexForecaster
-from skhouse.index._levels import Observations, variance_from
+from skhouse.index._forecaster import HORIZON, IndexForecaster
+from skhouse.index._levels import Observations, revision_std, variance_from
+from skhouse.index._series import SMOOTHED
 from skhouse.preprocessing import TableEncoder
 
 _MONTHS = {"M": 1, "Q": 3, "Y": 12}
@@ -106,14 +107,12 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
         levels, covariance, weight, noise, unsmoothed = observations.estimate
         self._market_ = levels - levels[self._base_]
         self._levels_ = self._market_[:, None]
-        self._unsmoothed_: np.ndarray | None = (
-            unsmoothed - unsmoothed.mean() + self._market_.mean()
-        )
-        last = max(self._n_periods_ - 1, 0)
-        self._revision_std_ = float(
-            np.sqrt(noise * variance_from(self._base_, covariance)[last])
-        )
+        self._unsmoothed_: np.ndarray | None = unsmoothed - levels[self._base_]
         variance = variance_from(self._base_, covariance)[:, None]
+        own_std = np.nan_to_num(np.sqrt(noise * variance[-1, 0]))
+        self._revision_std_ = float(
+            max(own_std, revision_std(observations, self._base_))
+        )
         if self.by is not None:
             damping = DAMPING ** _MONTHS[self.freq]
             departure, own_variance, weight = fit_departures(
@@ -209,7 +208,7 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
         forecaster = self._forecaster()
         forecast = forecaster.forecast(horizon)
         upper = forecaster.forecast_interval(horizon, confidence)["upper"]
-        revision = ndtri(0.5 + confidence / 2) * np.nan_to_num(self._revision_std_)
+        revision = ndtri(0.5 + confidence / 2) * self._revision_std_
         factor = np.exp(np.hypot(np.log(upper / forecast), revision))
         return pd.DataFrame({"lower": forecast / factor, "upper": forecast * factor})
 
@@ -223,7 +222,7 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
         check_is_fitted(self)
         if self._unsmoothed_ is None:
             raise ValueError(
-                "This smoothed index was saved too early to forecast. Refit it."
+                "An earlier release fitted this index. Refit it to forecast."
             )
         index = pd.Series(100 * np.exp(self._unsmoothed_), self._periods())
         return IndexForecaster().fit(None, index)

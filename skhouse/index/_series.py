@@ -18,6 +18,12 @@ from skhouse._tables import (
 )
 
 _PERIODS = {1: "months", 3: "quarters", 6: "half-years", 12: "years"}
+SMOOTHED = "smoothed"  # The key, in the `attrs` of an index, that marks it so.
+SMOOTHED_PROBLEM = (
+    "y is a smoothed index. Its past values have seen later sales, so its errors would "
+    "look several times too small. Use the index's own forecast_interval, or "
+    "backtest(index, X, prices). To add drivers, build it with smooth=False."
+)
 
 
 class Dates(NamedTuple):
@@ -87,6 +93,10 @@ def read_history(X: Any, y: Any, date: Any) -> History:
         name: by_period(x_periods, x, len(values)) for name, x in drivers.items()
     }
     return History(calendar, values, drivers, y_periods, x_periods)
+
+
+def is_smoothed(y: Any) -> bool:
+    return bool(getattr(y, "attrs", {}).get(SMOOTHED))
 
 
 def read_drivers(

@@ -100,8 +100,8 @@ class IndexDisplay(Display):
             ).plot(ax)
         if horizon is not None or X_future is not None:
             raise ValueError(
-                "An index does not forecast. Draw "
-                "IndexForecaster().fit(None, index.market_index_) instead."
+                "This does not forecast an index. Build it with smooth=False, and "
+                "draw IndexForecaster().fit(None, index.market_index_) instead."
             )
         index, bands = estimator.index_, {c: estimator.interval(c) for c in levels}
         if index.ndim == 1:

@@ -144,50 +144,52 @@ def _informs(schema: ColumnSchema, column: np.ndarray, prices: np.ndarray) -> bo
 def _restating_pairs(
     values: np.ndarray, prices: np.ndarray, columns: list[int]
 ) -> Iterator[tuple[int, int]]:
-    given = values[:, columns]
-    logs = np.log(given, where=given > 0, out=np.full_like(given, np.nan))
-    for i, column in enumerate(columns[:-1]):
-        rows = np.flatnonzero(given[:, i] > 0)
+    for i, first in enumerate(columns[:-1]):
+        rows, later = np.flatnonzero(values[:, first] > 0), np.array(columns[i + 1 :])
         if len(rows) < _MIN_ROWS:
             continue
-        probe, later = rows[:_PROBE_ROWS], np.s_[i + 1 :]
-        errors = _pair_errors(prices[probe], given[probe], logs[probe], i, later)
-        is_near = (errors < 2 * _TOLERANCE).sum(axis=1) > np.isfinite(errors).sum(
-            axis=1
-        ) / 2
-        for k in (i + 1 + np.flatnonzero(is_near.any(axis=0))).tolist():
-            both = rows[np.isfinite(given[rows, k])]
-            errors = _pair_errors(
-                prices[both], given[both], logs[both], i, np.s_[k : k + 1]
-            )
-            # With a column that hardly matters, an asking price would be as near.
-            alone = np.abs(
-                np.diff(np.log(prices[both, None]) - logs[both][:, [i, k]], axis=0)
-            )
-            limit = min(
-                _TOLERANCE, np.median(np.nan_to_num(alone, nan=1), axis=0).min() / 4
-            )
-            n_near = (errors <= limit).sum(axis=1)
-            if (
-                (n_near >= _SHARE * np.isfinite(errors).sum(axis=1))
-                & (n_near >= _MIN_ROWS - 1)
-            ).any():
-                yield column, columns[k]
+        probe = values[rows[:_PROBE_ROWS]]
+        errors = _pair_errors(
+            prices[rows[:_PROBE_ROWS]], probe[:, [first]], probe[:, later]
+        )
+        n_near, n_known = (errors < 2 * _TOLERANCE).sum(1), np.isfinite(errors).sum(1)
+        for second in later[(n_near > n_known / 2).any(axis=0)].tolist():
+            if _restate_together(prices[rows], values[rows][:, [first, second]]):
+                yield first, second
+
+
+def _restate_together(prices: np.ndarray, pair: np.ndarray) -> bool:
+    is_known = np.isfinite(pair[:, 1])
+    prices, pair = prices[is_known], pair[is_known]
+    if len(prices) < _MIN_ROWS:
+        return False
+    # With a column that hardly matters, an asking price would be as near as it is
+    # alone.
+    alone = np.abs(np.diff(np.log(prices)[:, None] - _log(pair), axis=0))
+    limit = min(_TOLERANCE, np.median(np.nan_to_num(alone, nan=1), axis=0).min() / 4)
+    errors = _pair_errors(prices, pair[:, :1], pair[:, 1:])
+    n_near, n_known = (errors <= limit).sum(axis=1), np.isfinite(errors).sum(axis=1)
+    return bool((n_near >= np.maximum(_SHARE * n_known, _MIN_ROWS - 1)).any())
 
 
 def _pair_errors(
-    prices: np.ndarray, given: np.ndarray, logs: np.ndarray, first: int, seconds: slice
+    prices: np.ndarray, first: np.ndarray, seconds: np.ndarray
 ) -> np.ndarray:
     """Return how far each way to combine two columns is from the price, as a share.
 
     The shape is (n_ways, n_rows - 1, n_seconds). Products and ratios are compared from
     one row to the next, so that their unit does not matter.
     """
-    a, b = np.diff(logs[:, [first]], axis=0), np.diff(logs[:, seconds], axis=0)
-    change = np.diff(np.log(prices))[:, None]
-    x, y, price = given[1:, [first]], given[1:, seconds], prices[1:, None]
+    change, a, b = (np.diff(_log(x), axis=0) for x in (prices[:, None], first, seconds))
     products = [change - a - b, change - a + b, change + a - b]
-    return np.abs([*products, (x + y) / price - 1, np.abs(x - y) / price - 1])
+    sums = [
+        np.abs(first + sign * seconds)[1:] / prices[1:, None] - 1 for sign in (1, -1)
+    ]
+    return np.abs([*products, *sums])
+
+
+def _log(values: np.ndarray) -> np.ndarray:
+    return np.log(values, where=values > 0, out=np.full_like(values, np.nan))
 
 
 def _suspicion(

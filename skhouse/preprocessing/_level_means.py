@@ -11,8 +11,8 @@ from skhouse._tables import UNKNOWN_LEVEL
 from skhouse._utils import record
 
 _N_ROUNDS = 3
-_MAX_CELLS = 10**7  # Rows times codes times features, in one round.
-_MIN_ROWS, _MAX_ROWS = 1000, 20_000
+_MAX_CELLS = 5_000_000  # Rows times codes times features, in one round.
+_MIN_ROWS, _MAX_ROWS = 1000, 10_000
 _MIN_GAIN = 0.02  # The share of a feature's variance that a code must explain.
 _MAX_CODES_PER_ROW = 0.1  # Whole numbers with more values than this are no code.
 

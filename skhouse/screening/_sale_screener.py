@@ -59,8 +59,8 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
     """Mark the sales that are not market sales, and say why.
 
     Those are missing and token prices, duplicates, one price repeated over a bulk
-    deal, and prices far from those of like homes. A home is judged against its own
-    kind, so a mansion at a mansion's price stays.
+    deal or a deed's rows, and prices far from those of like homes. A home is judged
+    against its own kind, so a mansion at a mansion's price stays.
 
     Parameters
     ----------

@@ -82,7 +82,9 @@ def test_the_intervals_of_a_smoothed_index_hold():
     assert (found["coverage"] >= 0.7).all()
 
 
-def test_a_smoothed_index_is_refused_as_a_plain_series(market):
+def test_a_smoothed_index_cannot_show_its_own_errors(market):
     smoothed = HedonicIndex(smooth=True).fit(*market[:2]).index_
     with pytest.raises(ValueError, match="smoothed index"):
         backtest(IndexForecaster(), None, smoothed)
+    with pytest.raises(ValueError, match="smoothed index"):
+        IndexForecaster().fit(None, smoothed).forecast_interval(3)
