@@ -1,9 +1,10 @@
 """Read the cells of a table as typed columns. Nothing here knows of models."""
 
-from skhouse._tables._amounts import parse_amount
+from skhouse._tables._amounts import is_money, parse_amount
 from skhouse._tables._cells import (
     Cells,
     as_labels,
+    cell_label,
     check_table,
     column_names,
     column_position,
@@ -22,16 +23,25 @@ from skhouse._tables._columns import (
     table_columns,
     with_column,
 )
-from skhouse._tables._dates import DAYS_PER_YEAR, first_days, months_of
+from skhouse._tables._dates import (
+    DAYS_PER_YEAR,
+    DateHints,
+    first_days,
+    hints_for,
+    hints_of,
+    looks_like_a_date,
+    months_of,
+)
 from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._estimates import check_aligned, check_pair, positive_prices
 from skhouse._tables._identifiers import is_identifier, is_row_number
-from skhouse._tables._labels import are_stated, level_keys, ungrouped
+from skhouse._tables._labels import are_stated, folded, level_keys, ungrouped
 from skhouse._tables._names import (
     choose_coordinates,
     choose_sale_date,
     coordinate_names,
     names_a_code,
+    names_a_date,
     names_a_size,
     names_a_worth,
     names_an_asking_price,
@@ -90,6 +100,7 @@ __all__ = [
     "Bag",
     "Cells",
     "ColumnSchema",
+    "DateHints",
     "PriceClass",
     "Rows",
     "are_phrases",
@@ -97,6 +108,7 @@ __all__ = [
     "as_cells",
     "as_labels",
     "at_ordinary_level",
+    "cell_label",
     "check_aligned",
     "check_pair",
     "check_prices",
@@ -116,20 +128,26 @@ __all__ = [
     "find_price_classes",
     "fingerprints",
     "first_days",
+    "folded",
+    "hints_for",
+    "hints_of",
     "infer_column",
     "infer_kind",
     "infer_schema",
     "is_frame",
     "is_identifier",
+    "is_money",
     "is_row_number",
     "label_bags",
     "leading_numbers",
     "level_keys",
+    "looks_like_a_date",
     "looks_like_prices",
     "missing_cells",
     "months_of",
     "named_columns",
     "names_a_code",
+    "names_a_date",
     "names_a_size",
     "names_a_worth",
     "names_an_asking_price",

@@ -6,14 +6,20 @@ from math import nan
 from typing import NamedTuple
 
 from skhouse._tables._labels import plain_signs
-from skhouse._tables._spellings import CURRENCIES, MULTIPLIERS, NOT_UNITS, UNITS
+from skhouse._tables._spellings import (
+    CURRENCIES,
+    MULTIPLIERS,
+    NOT_UNITS,
+    SHARED_SIGNS,
+    UNITS,
+)
 
 LONGEST = 64  # No amount is longer, so no cell costs more than this to turn down.
 
 _DIGITS = r"(?:[0-9]|[.,][0-9])(?:[.,' ]?[0-9])*+"
 _TERM = re.compile(
     rf"(?P<before>[^0-9]*?)(?P<digits>{_DIGITS})(?P<exponent>[eE][-+]?[0-9]++)?"
-    r"(?P<after>(?:[^0-9]|(?<=[mMtTsм])2(?![0-9]))*+)"
+    r"(?P<after>(?:[^0-9]|(?<=[mMtTdsм])2(?![0-9]))*+)"
 )
 _CONVENTIONS = [
     (
@@ -36,6 +42,7 @@ _DEGREES = re.compile(
         "([0-9]{1,3}(?:[.,][0-9]++)?)"
     )
 )
+_MIL = re.compile(r"mil\b", re.I)
 _PER = re.compile(r"/|\bper\b")
 
 
@@ -47,6 +54,7 @@ class Amount(NamedTuple):
     unit: str = ""  # A currency, a known unit or the stem of any other word.
     times: float = 1.0  # What a word or letter such as "k" multiplies it by.
     letter: str = ""  # That letter, where it may as well be a code's, as in 498M.
+    is_mil: bool = False  # Whether it says "mil": a thousand in Spanish, or a million.
 
 
 def parse_amount(label: str) -> Amount | None:
@@ -64,6 +72,14 @@ def parse_amount(label: str) -> Amount | None:
 
 def is_money(unit: str) -> bool:
     return unit.partition("/")[0] in CURRENCIES
+
+
+def may_be_one_currency(unit: str, other: str) -> bool:
+    """Return whether two units are a currency's code and its sign, as USD and $ are."""
+    (one, _, per), (two, _, other_per) = unit.partition("/"), other.partition("/")
+    return per == other_per and (
+        SHARED_SIGNS.get(one) == two or SHARED_SIGNS.get(two) == one
+    )
 
 
 def is_area_or_length(unit: str) -> bool:
@@ -118,7 +134,8 @@ def _term(text: str) -> Amount | None:
     )
     if unit == "rp" and after == "M":  # In Indonesia, M is for miliar.
         times = 1e9
-    return Amount(sign * point, sign * comma, unit, times, after if may_be_code else "")
+    letter, is_mil = after if may_be_code else "", bool(_MIL.match(after))
+    return Amount(sign * point, sign * comma, unit, times, letter, is_mil)
 
 
 @functools.lru_cache(maxsize=256)

@@ -200,17 +200,19 @@ def _are_long(integers: Any) -> bool:
 def _from_labels(values: Any, storage: Literal["text", "category"]) -> Cells:
     if len(values) == 1:  # A service's single row is not worth a hash table.
         missing = pd.isna(values[0]) is True
-        labels = [] if missing else [_label(values[0])]
+        labels = [] if missing else [cell_label(values[0])]
         return Cells(storage, labels, np.array([-1 if missing else 0]))
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:  # Lists and dicts cannot be hashed.
         codes, distinct = pd.factorize(pd.Series(values).map(str, na_action="ignore"))
-    as_label = str.strip if pd.api.types.infer_dtype(distinct) == "string" else _label
+    as_label = (
+        str.strip if pd.api.types.infer_dtype(distinct) == "string" else cell_label
+    )
     return Cells(storage, list(map(as_label, distinct.tolist())), codes)
 
 
-def _label(value: Any) -> str:
+def cell_label(value: Any) -> str:
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, datetime.date):

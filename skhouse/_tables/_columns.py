@@ -17,6 +17,7 @@ from skhouse._tables._cells import (
     is_frame,
     split_columns,
 )
+from skhouse._tables._dates import ANY_ORDER, NO_HINTS, DateHints
 from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._labels import are_stated
 from skhouse._tables._names import choose_coordinates, choose_sale_date
@@ -53,22 +54,22 @@ def as_cells(values: Any) -> Cells:
 
 def infer_kind(name: str, cells: Cells) -> ColumnSchema:
     """Return a column's kind, without a category's levels or a date's order settled."""
-    return infer_column(name, cells, None, dayfirst=True, with_levels=False)
+    return infer_column(name, cells, None, ANY_ORDER, with_levels=False)
 
 
 def find_date(
-    columns: dict[str, Cells], date: Any, dayfirst: bool | None = None
+    columns: dict[str, Cells], date: Any, hints: DateHints = NO_HINTS
 ) -> ColumnSchema | None:
     """Return how to read the column that a `date` parameter means, if there is one."""
     if date == "auto":
         date = choose_sale_date(date, _kinds(columns))
-    return None if date is None else require_date(columns, date, dayfirst)
+    return None if date is None else require_date(columns, date, hints)
 
 
 def require_date(
-    columns: dict[str, Cells], date: Any, dayfirst: bool | None, call: str = _CONVERSION
+    columns: dict[str, Cells], date: Any, hints: DateHints, call: str = _CONVERSION
 ) -> ColumnSchema:
-    """Return how to read the sale date; an error tells to pass `dayfirst` to `call`."""
+    """Return how to read the sale date; an error tells to pass the hints to `call`."""
     if date == "auto":
         kinds = _kinds(columns)
         try:
@@ -82,7 +83,7 @@ def require_date(
                 ". Name it, as in date='sold'."
             )
     try:
-        return infer_column(*pick(columns, date, "date"), "date", dayfirst)
+        return infer_column(*pick(columns, date, "date"), "date", hints)
     except AmbiguousColumnError as error:
         error.call = call
         raise
@@ -130,7 +131,7 @@ def read_coordinates(X: Any, coordinates: Any) -> np.ndarray:
     names = list(columns)
     # The whole table is read, since other columns may settle the decimal mark.
     found = infer_schema(
-        names, list(columns.values()), None, True, None, with_levels=False
+        names, list(columns.values()), None, ANY_ORDER, None, with_levels=False
     )
     schemas = dict(zip(names, found, strict=True))
     pair = choose_coordinates(coordinates, {r["name"]: r["kind"] for r in found})

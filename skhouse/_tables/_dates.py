@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,16 @@ from skhouse._tables._spellings import MONTHS
 ISO = "ISO8601"
 DAYS_PER_YEAR = 365.25
 
-_DAY_FIRST, _MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+_DAY_FIRST, _MONTH_FIRST, _YEAR_MONTH_DAY = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
+_ORDERS = {
+    _DAY_FIRST: "day-first",
+    _MONTH_FIRST: "month-first",
+    _YEAR_MONTH_DAY: "year-first",
+}
+_COMPACT = "compact "  # Before a format, for dates that are digits alone.
+_COMPACT_DATE = re.compile("[0-9]{5,8}")
+_LEAD_DAYS = 120  # A sale may be listed by a closing date that is still to come.
+_SPAN_FACTOR, _LONG_SPAN_DAYS = 4, 15 * 365
 _LONGEST = 60
 _SERIAL_OF_1970 = 25569  # Spreadsheets count days from the end of 1899.
 
@@ -32,6 +42,7 @@ _YEAR_FIRST = re.compile(
 _YEAR_LAST = re.compile(
     r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([12][0-9]{3}|[0-9]{2})\.?"
 )
+_SHORT_YEARS = re.compile(r"[0-9]{2}/[0-9]{1,2}/[0-9]{2}")
 _MONTH_AND_YEAR = re.compile(r"([0-9]{1,2})(?:[-/]|(?<=[0-9]{2})\.)((?:19|20)[0-9]{2})")
 _QUARTER = re.compile(
     r"([12][0-9]{3})(?:[- ]?q|年第)([1-4])(?:四半期|季度)?"
@@ -43,40 +54,133 @@ _FILLER = re.compile(
 )
 
 
-def date_format(name: str, labels: list[str], dayfirst: bool | None) -> str | None:
+class DateHints(NamedTuple):
+    """What the user has said of the order of day, month and year."""
+
+    dayfirst: bool | None = None
+    yearfirst: bool | None = None
+
+
+NO_HINTS = DateHints()
+ANY_ORDER = DateHints(dayfirst=True)  # To ask only whether cells are dates.
+
+
+def hints_of(source: Any) -> DateHints:
+    """Return the hints of an encoder or a splitter; None has none."""
+    return NO_HINTS if source is None else DateHints(source.dayfirst, source.yearfirst)
+
+
+def hints_for(form: str) -> DateHints:
+    """Return the hints that lead to a format."""
+    form = form.removeprefix(_COMPACT)
+    return DateHints(
+        {_DAY_FIRST: True, _MONTH_FIRST: False}.get(form),
+        form == _YEAR_MONTH_DAY or None,
+    )
+
+
+def date_format(name: str, labels: list[str], hints: DateHints) -> str | None:
     """Return the one format that reads a whole column, or None if it is no date."""
     sample = label_sample(labels, 20)
-    if sum(bool(_standard_form(label)) for label in sample) < 0.5 * len(sample):
+    if sum(map(looks_like_a_date, sample)) < 0.5 * len(sample):
         return None
-    days = [_standard_form(label) for label in labels]
-    iso, by_day, by_month = (_parse(days, f) for f in (ISO, _DAY_FIRST, _MONTH_FIRST))
-    if not few_unread(np.fmax(iso, np.fmax(by_day, by_month))):
+    dates = [_standard_form(label) for label in labels]
+    readings = {
+        form: _parse(dates, form)
+        for form in (_DAY_FIRST, _MONTH_FIRST, _YEAR_MONTH_DAY)
+    }
+    if not few_unread(np.fmax.reduce([_parse(dates, ISO), *readings.values()])):
         return None
-    only_day = np.count_nonzero(np.isfinite(by_day) & np.isnan(by_month))
-    only_month = np.count_nonzero(np.isfinite(by_month) & np.isnan(by_day))
-    if max(only_day, only_month) > 10 * min(only_day, only_month):
-        return _DAY_FIRST if only_day > only_month else _MONTH_FIRST
-    if dayfirst is not None:
-        return _DAY_FIRST if dayfirst else _MONTH_FIRST
-    if only_day:
+    readings = _possible(readings)
+    if hints.yearfirst and _YEAR_MONTH_DAY in readings:
+        return _YEAR_MONTH_DAY
+    if len(readings) > 1 and (hints.dayfirst is not None or hints.yearfirst is False):
+        readings.pop(_YEAR_MONTH_DAY, None)
+    if len(readings) > 1 and hints.dayfirst is not None:
+        return _DAY_FIRST if hints.dayfirst else _MONTH_FIRST
+    readings = _plausible(readings)
+    if len(readings) < 2:
+        return next(iter(readings), ISO)
+    _refuse_two_readings(name, labels, readings)
+    return ISO
+
+
+def compact_date_format(name: str, labels: list[str], hints: DateHints) -> str | None:
+    """The same for digits alone, as in 210208 or 2082021, whose first 0 may be lost."""
+    sample = label_sample(labels, 5)
+    if sum(bool(_COMPACT_DATE.fullmatch(label)) for label in sample) <= len(sample) / 2:
+        return None
+    try:
+        form = date_format(name, list(map(_with_slashes, labels)), hints)
+    except AmbiguousColumnError as error:
+        error.problem = re.sub(r"(?<=[0-9])/(?=[0-9])", "", error.problem)
+        raise
+    return form and _COMPACT + form
+
+
+def looks_like_a_date(label: str) -> bool:
+    return bool(_standard_form(label))
+
+
+def _possible(readings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Drop each reading that fails on far more cells than another does."""
+    is_read = {form: np.isfinite(days) for form, days in readings.items()}
+    return {
+        form: readings[form]
+        for form, own in is_read.items()
+        if own.any()
+        and all(
+            (other & ~own).sum() <= 10 * (own & ~other).sum()
+            for other in is_read.values()
+        )
+    }
+
+
+def _plausible(readings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Drop those that reach into the future, or span decades where another does not."""
+    today = days_since_1970(np.datetime64("today"))
+    past = {
+        form: days
+        for form, days in readings.items()
+        if few_unread(np.where(days > today + _LEAD_DAYS, np.nan, 0))
+    }
+    readings = past or readings
+    spans = {form: np.nanmax(days) - np.nanmin(days) for form, days in readings.items()}
+    longest = max(_SPAN_FACTOR * min(spans.values(), default=0), _LONG_SPAN_DAYS)
+    return {form: days for form, days in readings.items() if spans[form] <= longest}
+
+
+def _refuse_two_readings(
+    name: str, labels: list[str], readings: dict[str, np.ndarray]
+) -> None:
+    (_, one), *_, (last, other) = readings.items()
+    if last != _YEAR_MONTH_DAY and (np.isnan(one) != np.isnan(other)).any():
         raise AmbiguousColumnError(
             f"Column {name!r} mixes day-first and month-first dates, such as "
-            f"{labels[np.argmax(np.isfinite(by_day) & np.isnan(by_month))]!r} and "
-            f"{labels[np.argmax(np.isfinite(by_month) & np.isnan(by_day))]!r}.",
+            f"{labels[np.argmax(np.isfinite(one) & np.isnan(other))]!r} and "
+            f"{labels[np.argmax(np.isfinite(other) & np.isnan(one))]!r}.",
             "dayfirst",
         )
-    if (differs := np.abs(by_day - by_month) > 0).any():
+    days = np.array(list(readings.values()))
+    if (differs := np.fmax.reduce(days) > np.fmin.reduce(days)).any():
+        ways = " and ".join(_ORDERS[form] for form in readings)
         raise AmbiguousColumnError(
             f"Every date in column {name!r}, such as {labels[differs.argmax()]!r}, "
-            "reads both day-first and month-first.",
-            "dayfirst",
+            f"reads {ways}.",
+            "yearfirst" if last == _YEAR_MONTH_DAY else "dayfirst",
         )
-    return ISO
+
+
+def _with_slashes(label: str) -> str:
+    if not _COMPACT_DATE.fullmatch(label):
+        return label
+    digits = label.zfill(6 if len(label) <= 6 else 8)
+    return f"{digits[:2]}/{digits[2:4]}/{digits[4:]}"
 
 
 def are_dates(labels: list[str]) -> bool:
     """Return whether labels are dates in either order, and not just digits."""
-    return not labels[0].isdigit() and date_format("", labels, True) is not None
+    return not labels[0].isdigit() and date_format("", labels, ANY_ORDER) is not None
 
 
 def few_unread(days: np.ndarray) -> bool:
@@ -86,6 +190,8 @@ def few_unread(days: np.ndarray) -> bool:
 
 def dates_from_text(labels: list[str], form: str) -> np.ndarray:
     """Read dates in the column's own format or in a plain one; else NaN."""
+    if form.startswith(_COMPACT):
+        labels, form = list(map(_with_slashes, labels)), form.removeprefix(_COMPACT)
     days = [_standard_form(label) for label in labels]
     dates = _parse(days, ISO)
     if form != ISO:
@@ -130,7 +236,7 @@ def _days_of_years(years: np.ndarray) -> np.ndarray:
 
 
 def _standard_form(label: str) -> str:
-    """Return year-month-day, or a/b/year where the order is open, or nothing."""
+    """Return year-month-day, or a/b/c where the order is open, or nothing."""
     if len(label) > _LONGEST:
         return ""
     if _ISO_DAY.fullmatch(label):
@@ -141,7 +247,7 @@ def _standard_form(label: str) -> str:
             return ""
         return "-".join([*filter(None, match.groups()), "1"][:3])
     if match := _YEAR_LAST.fullmatch(text):
-        return f"{match[1]}/{match[3]}/{_full_year(match[4])}"
+        return f"{match[1]}/{match[3]}/{match[4]}"
     if match := _MONTH_AND_YEAR.fullmatch(text):
         return f"{match[2]}-{match[1]}-1"
     if match := _QUARTER.fullmatch(text):
@@ -171,7 +277,15 @@ def _full_year(year: str) -> str:
 def _parse(days: list[str], form: str) -> np.ndarray:
     if form != ISO and not any("/" in day for day in days):
         return np.full(len(days), np.nan)
-    form = "%Y-%m-%d" if form == ISO else form
+    if form == ISO:
+        form = "%Y-%m-%d"
+    elif form == _YEAR_MONTH_DAY:
+        form = "%Y/%m/%d"
+        days = [
+            _full_year(d[:2]) + d[2:] if _SHORT_YEARS.fullmatch(d) else "" for d in days
+        ]
+    else:
+        days = [d[:-2] + _full_year(d[-2:]) if d[-3:-2] == "/" else d for d in days]
     return days_since_1970(pd.to_datetime(days, format=form, errors="coerce"))
 
 

@@ -2,6 +2,10 @@
 
 _REMEDIES = {
     "dayfirst": ("Say which with {} or False.", "dayfirst=True"),
+    "yearfirst": (
+        "Say which with {}, or with dayfirst=True or False.",
+        "yearfirst=True",
+    ),
     "decimal": ('Give the decimal mark with {} or ",".', 'decimal="."'),
 }
 

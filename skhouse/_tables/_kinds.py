@@ -5,10 +5,19 @@ import numpy as np
 from skhouse._tables._cells import Cells
 from skhouse._tables._dates import are_dates, dates_from_numbers, few_unread
 from skhouse._tables._labels import ungrouped
-from skhouse._tables._names import names_a_code, names_a_date, names_a_sale, names_money
+from skhouse._tables._names import (
+    names_a_code,
+    names_a_date,
+    names_a_sale,
+    names_a_size,
+    names_money,
+)
 from skhouse._tables._numbers import leading_numbers, plain_numbers, yes_or_no
 from skhouse._tables._points import are_points
 from skhouse._tables._spellings import ENGLISH_YES_NO_WORDS
+
+_YEAR_2100 = 47_482  # In days since 1970.
+_ODD_SHARE = 0.05  # Of a column's distinct cells.
 
 
 def kind_of_values(name: str, cells: Cells) -> str:
@@ -19,7 +28,7 @@ def kind_of_values(name: str, cells: Cells) -> str:
         return cells.storage
     if names_a_code(name) and (known == known.round()).all():
         return "category"
-    return "date" if _are_numeric_dates(name, known) else "number"
+    return "date" if are_numeric_dates(name, known) else "number"
 
 
 def evident_kind(name: str, cells: Cells, stated: list[str]) -> str | None:
@@ -33,12 +42,19 @@ def evident_kind(name: str, cells: Cells, stated: list[str]) -> str | None:
         return "date" if are_dates(stated) else "category"
     if len(stated) <= 24 and _are_yes_or_no(stated):
         return "boolean"
-    if _least_numeric_date(name) and _are_numeric_dates(name, plain_numbers(stated)):
+    if _least_numeric_date(name) and are_numeric_dates(name, plain_numbers(stated)):
         return "date"
-    # A float would lose the zeros of one code, and the last digits of a long one.
-    doubtful = [label for label in stated if label[0] == "0" or 15 < len(label) < 40]
-    is_code = any(label != "0" and label.isdigit() for label in doubtful)
-    return "category" if is_code and not names_money(name) else None
+    return "category" if _are_codes(name, stated) else None
+
+
+def _are_codes(name: str, labels: list[str]) -> bool:
+    """Return whether a float would lose a code's leading zeros, or its last digits."""
+    odd = [s for s in labels if (s[0] == "0" != s or 15 < len(s) < 40) and s.isdigit()]
+    if not odd or names_money(name):
+        return False
+    # Codes have one width. Among other numbers, one or two such cells are slips.
+    has_one_width = len(set(map(len, labels))) == 1 and not names_a_size(name)
+    return has_one_width or len(odd) > _ODD_SHARE * len(labels)
 
 
 def _are_yes_or_no(labels: list[str]) -> bool:
@@ -55,7 +71,7 @@ def _least_numeric_date(name: str) -> float | None:
     return 2e4 if names_a_date(name) else 19e6 if names_a_sale(name) else None
 
 
-def _are_numeric_dates(name: str, numbers: np.ndarray) -> bool:
+def are_numeric_dates(name: str, numbers: np.ndarray) -> bool:
     """Return whether numbers are days. A column of years stays a number."""
     if (least := _least_numeric_date(name)) is None:
         return False
@@ -64,6 +80,7 @@ def _are_numeric_dates(name: str, numbers: np.ndarray) -> bool:
     if not names_a_date(name):
         is_day &= numbers < 21e6
     days = dates_from_numbers(np.where(is_day, numbers, np.nan))
+    days[days > _YEAR_2100] = np.nan  # 210208 is no month of 2102.
     return bool(numbers.size) and few_unread(days)
 
 

@@ -1,11 +1,17 @@
 """Infer how a column of text writes its numbers: its decimal mark and its unit."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
-from skhouse._tables._amounts import Amount, is_area_or_length, is_money, parse_amount
+from skhouse._tables._amounts import (
+    Amount,
+    is_area_or_length,
+    is_money,
+    may_be_one_currency,
+    parse_amount,
+)
 from skhouse._tables._labels import label_sample
 from skhouse._tables._names import (
     names_a_coordinate,
@@ -24,13 +30,16 @@ from skhouse._tables._numbers import (
     read_common_pattern,
     unit_factor,
     unit_of,
+    usual_mil,
 )
 from skhouse._tables._spellings import UNITS
 
 # A cell that fits one decimal mark alone has one vote. It takes 17 hints to outweigh
 # it.
 _HINT_VOTE = 0.06
+_FOREIGN_FACTOR = 20
 _MAYBE_THOUSANDS = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", re.M)
+_ROUND_THOUSANDS = re.compile(r"[0-9]{2}[.,][0-9]{2}0")
 _LETTERED = re.compile(r"[0-9]++-?[A-Za-z]{1,2}")
 _ZONE = re.compile(r"[A-Za-z]{1,3}[0-9]{1,2}(?:\.5)?")
 _TYPE = re.compile(r"[0-9.]++[A-Z][a-z]++")
@@ -57,19 +66,20 @@ def number_format(
             return plain_format(".")
     if not is_declared and _few_are_amounts(name, labels):
         return None
-    if (
-        len(labels) > MANY_LABELS
-    ):  # Where all are written alike, a sample speaks for them.
+    # Where all are written alike, a sample speaks for them.
+    if len(labels) > MANY_LABELS:
         ordered = sorted(labels)
         sample = ordered[:: 2 + len(labels) // MANY_LABELS]
         alike = number_format(name, sample, np.ones(len(sample)), decimal, is_declared)
-        if alike and np.isfinite(read_common_pattern(ordered, alike)).mean() >= 0.98:
+        if alike and np.isfinite(read_common_pattern(ordered, alike)).all():
             return alike
     amounts = list(map(parse_amount, labels))
     found = [amount for amount in amounts if amount]
     form = plain_format()
     form["multiplies"] = _multiplies(name, found)
     form["unit"] = _usual_unit(name, amounts, weight, form["multiplies"])
+    _learn_mil(form, found)
+    _learn_foreign(form, found)
     read = np.array([unit_factor(amount, form) > 0 for amount in amounts], dtype=bool)
     if (
         not is_declared
@@ -84,15 +94,27 @@ def number_format(
     return form
 
 
-def settle_decimals(forms: list[NumberFormat], shown: str | None = None) -> None:
-    """Give the columns that fit both decimal marks the one that the others show."""
-    marks = ({form["decimal"] for form in forms} | {shown}) - {None, UNDECIDED}
+def settle_decimals(forms: dict[str, NumberFormat]) -> None:
+    """Give the columns that fit both decimal marks the one that the others show.
+
+    Coordinates do not count: a program writes them with a point in any country. Nor can
+    other columns make a price of 100.500 one of a hundred and a half.
+    """
+    shown = {
+        form["decimal"] for name, form in forms.items() if not names_a_coordinate(name)
+    }
+    marks = shown - {None, UNDECIDED}
     mark = marks.pop() if len(marks) == 1 else None
-    for form in forms:
+    for name, form in forms.items():
         if form["decimal"] is None:
             form["decimal"] = mark
-        elif form["decimal"] == UNDECIDED and (mark or form["fallback_decimal"]):
-            form["decimal"], form["example"] = mark or form["fallback_decimal"], ""
+        elif form["decimal"] == UNDECIDED:
+            example = form["example"]
+            is_round_price = names_money(name) and _ROUND_THOUSANDS.search(example)
+            if is_round_price and mark is not None and mark in example:
+                continue
+            if mark or form["fallback_decimal"]:
+                form["decimal"], form["example"] = mark or form["fallback_decimal"], ""
 
 
 def _few_are_amounts(name: str, labels: list[str]) -> bool:
@@ -138,6 +160,43 @@ def _usual_unit(
     # Among bare numbers in "sqft", one cell in acres does not make them all acres.
     named = unit_in_name(name) if totals[""] and is_area_or_length(usual) else ""
     return named if named and UNITS[named][0] == UNITS[usual][0] else usual
+
+
+def _typical_size(amounts: list[Amount]) -> float:
+    """Return the median size; a mark before three digits is taken to group them."""
+    return float(np.median([abs(np.fmax(a.point, a.comma)) * a.times for a in amounts]))
+
+
+def _learn_mil(form: NumberFormat, amounts: list[Amount]) -> None:
+    """Take "mil" for a thousand or a million, whichever fits the other amounts."""
+    if numbers := [np.fmin(a.point, a.comma) for a in amounts if a.is_mil]:
+        number, others = np.median(numbers), [a for a in amounts if not a.is_mil]
+        if others:
+            form["mil"] = 1e6 if _typical_size(others) > number * 10**4.5 else 1e3
+        else:
+            form["mil"] = usual_mil(float(number))
+
+
+def _learn_foreign(form: NumberFormat, amounts: list[Amount]) -> None:
+    """Tell a $ or a USD that is not the column's own currency.
+
+    In Argentina, $ beside USD means pesos, and the amounts are hundreds of times
+    larger.
+    """
+    by_unit = defaultdict(list)
+    for amount in amounts:
+        by_unit[amount.unit].append(amount)
+    akin = sorted(unit for unit in by_unit if may_be_one_currency(unit, form["unit"]))
+    if not akin or form["unit"] not in by_unit:
+        return
+    own = _typical_size(by_unit[form["unit"]])
+    fitting = [
+        u
+        for u in akin
+        if own / _FOREIGN_FACTOR <= _typical_size(by_unit[u]) <= own * _FOREIGN_FACTOR
+    ]
+    same = max(fitting, key=lambda unit: len(by_unit[unit]), default=None)
+    form["foreign"] = [unit for unit in akin if unit != same]
 
 
 def _mostly_numbers(

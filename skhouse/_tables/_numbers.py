@@ -1,7 +1,7 @@
 """Read the numbers in a column of text, given its format."""
 
 import re
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from skhouse._tables._amounts import (
     Amount,
     is_area_or_length,
     is_money,
+    may_be_one_currency,
     parse_amount,
 )
 from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._labels import folded
-from skhouse._tables._names import unit_in_name
+from skhouse._tables._names import names_a_coordinate, unit_in_name
 from skhouse._tables._spellings import UNITS, YES_NO_WORDS
 from skhouse._tables._words import starts_with_price
 
@@ -23,6 +24,7 @@ UNDECIDED = "?"
 MANY_LABELS = (
     100  # Distinct labels, past which a sample and one pattern do most of the work.
 )
+_MAX_MILLIONS = 20
 _FAR_FROM_RANGE, _RANGE_MARGIN = 10, 2  # As factors.
 _AFFIXES = re.compile(r"(\D{0,9}?)[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")
 _NUMBER = r"-?[0-9]{1,25}+(?:\.[0-9]{1,25}+)?+"
@@ -42,12 +44,19 @@ class NumberFormat(TypedDict):
     example: str  # A cell that fits both, until that is settled.
     unit: str
     multiplies: bool  # Whether the M of 2M means million.
+    mil: NotRequired[float]  # What "mil" multiplies by, if a cell has it.
+    foreign: NotRequired[list[str]]  # Currencies that only share a sign with its own.
 
 
 def plain_format(decimal: str | None = None) -> NumberFormat:
     return NumberFormat(
         decimal=decimal, fallback_decimal=None, example="", unit="", multiplies=False
     )
+
+
+def is_dotted(label: str) -> bool:
+    """Return whether a spreadsheet has grouped a coordinate's digits: -23.543.138."""
+    return label.count(".") > 1 and "°" not in label
 
 
 def plain_numbers(labels: list[str]) -> np.ndarray:
@@ -96,6 +105,8 @@ def numbers_from_text(
         cells = [labels[i] for i in rest]
         measured = {} if form["unit"] else _in_unit_of_name(name, cells, form, usual)
         values[rest] = [measured.get(cell) or _value(cell, form) for cell in cells]
+        if names_a_coordinate(name):
+            values[list(map(is_dotted, labels))] = np.nan
     return values if usual is None else _fitted_to_range(labels, values, form, usual)
 
 
@@ -126,6 +137,11 @@ def _in_unit_of_name(
                 f"{usual[0]:g} to {usual[1]:g}. {advice}."
             )
     return values
+
+
+def usual_mil(number: float) -> float:
+    """Return what "mil" means with no other amount to go by, in 1.2 mil or 250 mil."""
+    return 1e6 if number < _MAX_MILLIONS else 1e3
 
 
 def unit_of(amount: Amount, multiplies: bool) -> str:
@@ -198,6 +214,10 @@ def unit_factor(amount: Amount | None, form: NumberFormat) -> float:
     unit, times, usual = amount.unit, amount.times, form["unit"]
     if amount.letter and not form["multiplies"]:
         unit, times = "m", 1.0 if amount.letter == "m" else np.nan
+    if amount.is_mil:
+        times = form.get("mil") or usual_mil(np.fmin(amount.point, amount.comma))
+    if may_be_one_currency(unit, usual) and unit not in form.get("foreign", ()):
+        return times
     if unit in ("", usual) or (not usual and (unit in UNITS or is_money(unit))):
         return times
     if unit in UNITS and usual in UNITS and UNITS[unit][0] == UNITS[usual][0]:

@@ -6,7 +6,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from skhouse._tables._affixes import without_affixes
 from skhouse._tables._cells import Cells, is_frame, one_column
+from skhouse._tables._dates import NO_HINTS
 from skhouse._tables._number_format import settle_decimals
 from skhouse._tables._numbers import UNDECIDED, numbers_from_text
 from skhouse._tables._reading import (
@@ -60,8 +62,11 @@ def read_prices(
     """Return a target's floats, NaN for a gap and, if `lenient`, for words."""
     if cells.codes is None:
         return cells.values.astype(float)
-    form = infer_column("price", cells, "number", None, decimal)["number_format"]
-    settle_decimals([form])
+    schema = infer_column("price", cells, "number", NO_HINTS, decimal)
+    form = schema["number_format"]
+    if "affixes" in schema:
+        cells = cells._replace(values=without_affixes(cells.values, schema["affixes"]))
+    settle_decimals({name: form})
     if form["decimal"] == UNDECIDED:
         raise ValueError(
             f"{name} is ambiguous: in prices such as {form['example']!r}, the mark may "

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from skhouse._tables._affixes import Affixes, without_affixes
 from skhouse._tables._cells import Cells, as_labels, split_columns
 from skhouse._tables._dates import dates_from_numbers, dates_from_text
 from skhouse._tables._labels import are_stated, code_keys
@@ -36,6 +37,7 @@ class ColumnSchema(TypedDict, total=False):
     usual_range: tuple[float, float]  # Of the sizes of a column's numbers.
     share_of_yes: float  # Of a boolean. It stands for any third label.
     date_format: str
+    affixes: Affixes  # Words around each date or amount.
     levels: dict[str, int]  # By folded label.
     spellings: dict[str, str]  # How to show a folded label, where there are few.
     numbered: bool  # Its labels start with a number, which becomes a column too.
@@ -98,6 +100,8 @@ def read_levels(schema: ColumnSchema, labels: Cells) -> np.ndarray:
 def read_labels(schema: ColumnSchema, cells: Cells) -> np.ndarray:
     """Return the numbers or days that labels spell, and warn of any other label."""
     name, labels, kind = schema["name"], cells.values, schema["kind"]
+    if "affixes" in schema:
+        labels = without_affixes(labels, schema["affixes"])
     if kind == "date":
         values = dates_from_text(labels, schema["date_format"])
     else:

@@ -9,13 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skhouse._tables._affixes import shared_affixes, without_affixes
+from skhouse._tables._amounts import is_money
 from skhouse._tables._cells import Cells, as_labels, column_position
-from skhouse._tables._dates import ISO, date_format
-from skhouse._tables._kinds import are_years, evident_kind, is_numbered, kind_of_values
+from skhouse._tables._dates import ISO, DateHints, compact_date_format, date_format
+from skhouse._tables._kinds import (
+    are_numeric_dates,
+    are_years,
+    evident_kind,
+    is_numbered,
+    kind_of_values,
+)
 from skhouse._tables._labels import are_stated, code_keys
-from skhouse._tables._names import names_a_date, names_a_year
+from skhouse._tables._names import names_a_coordinate, names_a_date, names_a_year
 from skhouse._tables._number_format import number_format, settle_decimals
-from skhouse._tables._numbers import plain_format
+from skhouse._tables._numbers import is_dotted, plain_format, plain_numbers
 from skhouse._tables._reading import (
     FIRST_LEVEL,
     MISSING_LEVEL,
@@ -27,6 +35,7 @@ from skhouse._tables._words import are_text
 KINDS = ("number", "boolean", "category", "date", "text", "point", "ignored")
 
 _MOST_NAMED_LEVELS = 200
+_FEW_ODD = 0.1  # Of the distinct cells. So few are gaps, and leave the column its kind.
 _SAMPLE_ROWS = 2000
 _TWO_DIGITS = re.compile(r"[0-9]{2}")
 
@@ -35,11 +44,10 @@ def infer_schema(
     names: list[str],
     columns: list[Cells],
     kinds: dict[Any, str] | None,
-    dayfirst: bool | None,
+    hints: DateHints,
     decimal: str | None,
     weight: np.ndarray | None = None,
     *,
-    shown_decimal: str | None = None,
     with_levels: bool = True,
 ) -> list[ColumnSchema]:
     """Return how to read a table, whose columns settle each other's decimal mark."""
@@ -49,11 +57,12 @@ def infer_schema(
             raise ValueError(f"kinds[{column!r}] is {kind!r}; choose from {KINDS}.")
         given[column_position(column, names, "kinds")] = kind
     schemas = [
-        infer_column(name, cells, kind, dayfirst, decimal, weight, with_levels)
+        infer_column(name, cells, kind, hints, decimal, weight, with_levels)
         for name, cells, kind in zip(names, columns, given, strict=True)
     ]
-    forms = [r["number_format"] for r in schemas if "number_format" in r]
-    settle_decimals(forms, shown_decimal)
+    settle_decimals(
+        {s["name"]: s["number_format"] for s in schemas if "number_format" in s}
+    )
     return schemas
 
 
@@ -61,12 +70,14 @@ def infer_column(
     name: str,
     cells: Cells,
     kind: str | None,
-    dayfirst: bool | None,
+    hints: DateHints,
     decimal: str | None = None,
     weight: np.ndarray | None = None,
     with_levels: bool = True,
 ) -> ColumnSchema:
     """Return how to read a column; its kind is inferred unless given."""
+    if form := _compact_dates(name, cells, kind, hints):
+        return ColumnSchema(name=name, kind="date", date_format=form)
     if cells.codes is None:
         schema = ColumnSchema(name=name, kind=kind or kind_of_values(name, cells))
         if schema["kind"] == "date":
@@ -74,7 +85,7 @@ def infer_column(
         if schema["kind"] == "number" and decimal:
             schema["number_format"] = plain_format(decimal)
     else:
-        schema = _infer_from_labels(name, cells, kind, dayfirst, decimal, weight)
+        schema = _infer_from_labels(name, cells, kind, hints, decimal, weight)
     if schema["kind"] == "number" and names_a_year(name):
         schema["zero_is_missing"] = are_years(cells)
     if schema["kind"] == "category" and with_levels:
@@ -132,38 +143,101 @@ def missing_cells(schemas: list[ColumnSchema], values: np.ndarray) -> np.ndarray
     return np.isnan(own) | ((own == MISSING_LEVEL) & is_category)
 
 
+def _compact_dates(
+    name: str, cells: Cells, kind: str | None, hints: DateHints
+) -> str | None:
+    """Return the format of a date's column of digits that no other reading fits."""
+    is_dated = kind == "date" or (kind is None and names_a_date(name))
+    if not is_dated or cells.storage not in ("number", "text"):
+        return None
+    labels = as_labels(cells).values
+    labels = list(itertools.compress(labels, are_stated(labels)))
+    if not labels or are_numeric_dates("date", plain_numbers(labels)):
+        return None
+    return compact_date_format(name, [label for label in labels if label != "0"], hints)
+
+
 def _infer_from_labels(
     name: str,
     cells: Cells,
     kind: str | None,
-    dayfirst: bool | None,
+    hints: DateHints,
     decimal: str | None,
     weight: np.ndarray | None,
 ) -> ColumnSchema:
     is_stated = are_stated(cells.values)
     stated = list(itertools.compress(cells.values, is_stated))
     kind = kind or evident_kind(name, cells, stated)
-    if kind in (None, "date"):
-        numbered = kind is None and stated[0].isdigit() and "".join(stated).isdigit()
-        form = stated and not numbered and date_format(name, stated, dayfirst)
-        if form or kind:
-            return ColumnSchema(name=name, kind="date", date_format=form or ISO)
-    if kind in (None, "number"):
-        # Labels that differ in their padding alone are one label.
-        codes, distinct = pd.factorize(np.array(stated, dtype=object))
-        rows = np.bincount(codes, cells.per_label(weight)[is_stated], len(distinct))
-        if numbers := number_format(name, list(distinct), rows, decimal, bool(kind)):
-            return ColumnSchema(name=name, kind="number", number_format=numbers)
-    if kind is None and names_a_date(name) and all(map(_TWO_DIGITS.search, stated)):
+    if kind is None and names_a_coordinate(name) and _warn_if_dotted(name, stated):
+        kind = "category"
+    if kind not in (None, "date", "number"):
+        return ColumnSchema(name=name, kind=kind)
+
+    rows = cells.per_label(weight)[is_stated]
+    if kind != "number" and (schema := _as_dates(name, stated, hints)):
+        return schema
+    if kind != "date" and (schema := _as_numbers(name, stated, rows, decimal, False)):
+        return schema
+    # Shared words are dropped only where the rest is plainly a date or money.
+    for affixes in shared_affixes(stated):
+        bare = without_affixes(stated, affixes)
+        if kind != "number" and (schema := _as_dates(name, bare, hints)):
+            return schema | {"affixes": affixes}
+        schema = (
+            None if kind == "date" else _as_numbers(name, bare, rows, decimal, False)
+        )
+        if schema and is_money(schema["number_format"]["unit"]):
+            return schema | {"affixes": affixes}
+    if kind == "date":
+        return ColumnSchema(name=name, kind="date", date_format=ISO)
+    if kind == "number" and (schema := _as_numbers(name, stated, rows, decimal, True)):
+        return schema
+    _warn_if_unread_dates(name, stated)
+    return ColumnSchema(name=name, kind="text" if are_text(stated) else "category")
+
+
+def _as_dates(name: str, labels: list[str], hints: DateHints) -> ColumnSchema | None:
+    if not labels or "".join(labels[:100]).isdigit():
+        return None
+    form = date_format(name, labels, hints)
+    return ColumnSchema(name=name, kind="date", date_format=form) if form else None
+
+
+def _as_numbers(
+    name: str,
+    labels: list[str],
+    rows: np.ndarray,
+    decimal: str | None,
+    is_declared: bool,
+) -> ColumnSchema | None:
+    # Labels that differ in their padding alone are one label.
+    codes, distinct = pd.factorize(np.array(labels, dtype=object))
+    rows = np.bincount(codes, rows, len(distinct))
+    form = number_format(name, list(distinct), rows, decimal, is_declared)
+    return ColumnSchema(name=name, kind="number", number_format=form) if form else None
+
+
+def _warn_if_dotted(name: str, labels: list[str]) -> bool:
+    dotted = [label for label in labels if is_dotted(label)]
+    if is_spoiled := len(dotted) > _FEW_ODD * len(labels):
+        warnings.warn(
+            f"Column {name!r} has cells such as {dotted[0][:40]!r}, whose decimal "
+            "point a spreadsheet has lost. It is kept as labels, and places no home. "
+            "Export it again, as text.",
+            stacklevel=2,
+        )
+    return is_spoiled
+
+
+def _warn_if_unread_dates(name: str, labels: list[str]) -> None:
+    numbered = list(filter(_TWO_DIGITS.search, labels)) if names_a_date(name) else []
+    if len(numbered) > len(labels) / 2:
         warnings.warn(
             f"Column {name!r} is named as a date, but cells such as "
-            f"{min(stated)[:40]!r} cannot be read as one, so they show no trend. "
+            f"{min(numbered)[:40]!r} cannot be read as one, so they show no trend. "
             "Convert them with pandas.to_datetime, or give their kind in kinds=.",
             stacklevel=2,
         )
-    return ColumnSchema(
-        name=name, kind=kind or ("text" if are_text(stated) else "category")
-    )
 
 
 def _number_levels(levels: Iterable[str]) -> dict[str, int]:

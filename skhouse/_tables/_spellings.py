@@ -36,12 +36,22 @@ YES_NO_WORDS = ENGLISH_YES_NO_WORDS | _meanings(
 
 CURRENCIES = _meanings(
     {
-        "$": "$ us$ usd dollar dollars s$ sgd a$ au$ aud c$ ca$ cad nz$ nzd hk$ hkd "
-        "nt$ twd mx$ mxn cop clp ars peso pesos",
+        "$": "$ dollar dollars peso pesos",
+        "usd": "usd us$ u$s u$d",
+        "sgd": "sgd s$",
+        "aud": "aud a$ au$",
+        "cad": "cad c$ ca$",
+        "nzd": "nzd nz$",
+        "hkd": "hkd hk$",
+        "twd": "twd nt$",
+        "mxn": "mxn mx$",
+        "ars": "ars ar$",
         "€": "€ eur euro euros",
         "£": "£ gbp pound pounds",
-        "¥": "¥ jpy cny rmb yen yuan 円 元",
-        "₹": "₹ inr rs pkr lkr rupees",
+        "¥": "¥ 元",
+        "jpy": "jpy yen 円",
+        "cny": "cny rmb yuan",
+        "₹": "₹ rs rupees",
         "₩": "₩ krw won 원",
         "₽": "₽ rub руб",
         "₺": "₺ try tl",
@@ -55,7 +65,7 @@ CURRENCIES = _meanings(
         "rp": "rp idr",
         "rm": "rm myr",
         "zł": "zł zl pln",
-        "kr": "kr sek nok dkk isk",
+        "kr": "kr",
         "kč": "kč czk",
         "chf": "chf fr sfr",
         "lei": "lei ron",
@@ -68,6 +78,17 @@ CURRENCIES = _meanings(
         "bdt": "bdt tk ৳",
     }
 )
+
+# The sign that several currencies share, by each one's code.
+SHARED_SIGNS = _meanings(
+    {
+        "$": "usd sgd aud cad nzd hkd twd mxn ars cop clp uyu",
+        "¥": "jpy cny",
+        "₹": "inr pkr lkr npr",
+        "kr": "sek nok dkk isk",
+    }
+)
+CURRENCIES |= {code: code for code in SHARED_SIGNS}
 
 MULTIPLIERS = _meanings(
     {
@@ -84,10 +105,15 @@ MULTIPLIERS = _meanings(
 # What each unit measures, and its size in that dimension's first unit.
 UNITS = _meanings(
     {
-        ("area", 1.0): "m2 sqm sqmt mq qm mts2 м2 квм 平米 平方米 squaremeters "
+        (
+            "area",
+            1.0,
+        ): "m2 sqm sqmt sqmts sqmtr sqmtrs mq qm kvm mts2 м2 квм 平米 平方米 "
+        "sqmeter sqmeters sqmetre sqmetres squaremeter squaremeters squaremetre "
         "squaremetres",
-        ("area", 0.09290304): "ft2 sf sqft sqfeet squarefeet squarefoot",
-        ("area", 0.83612736): "sqyd sqyds sqyards squareyards",
+        ("area", 0.09290304): "ft2 sf sqft sft sqfoot sqfeet squarefeet squarefoot",
+        ("area", 0.83612736): "yd2 sqyd sqyds sqyrd sqyrds sqyard sqyards squareyard "
+        "squareyards",
         ("area", 4046.8564224): "ac acre acres",
         ("area", 1e4): "ha hectare hectares",
         ("length", 1.0): "m meter meters metre metres",
@@ -115,7 +141,7 @@ MONTHS = _meanings(
         5: "may mai mayo maio mag maggio mei maj",
         6: "jun june juni juin junio junho giu giugno",
         7: "jul july juli juil juillet julio julho lug luglio",
-        8: "aug august augustus août ago agosto agustus",
+        8: "aug august augusti augustus août ago agosto agustus",
         9: "sep sept september septembre septiembre set setembro settembre",
         10: "oct october okt oktober octobre octubre out outubro ott ottobre",
         11: "nov november novembre noviembre novembro",

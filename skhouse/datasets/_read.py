@@ -1,6 +1,8 @@
 """Read a file of sales, as someone saved it, into a typed frame."""
 
+import io
 import os
+import warnings
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from skhouse._tables import (
     AmbiguousColumnError,
     Cells,
     ColumnSchema,
+    DateHints,
     as_labels,
     infer_schema,
     level_keys,
@@ -21,10 +24,17 @@ from skhouse._tables import (
     ungrouped,
 )
 from skhouse._utils import COUNT_OR_ZERO, StrOptions, text_array, validate_params
-from skhouse.datasets._read_layout import HEAD_ROWS, header_row, is_footer, is_units
-from skhouse.datasets._read_text import read_text
-
-_WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "xlrd", ".ods": "odf"}
+from skhouse.datasets._file import (
+    check_size,
+    decode,
+    is_parquet,
+    is_workbook,
+    read_content,
+)
+from skhouse.datasets._grid import ROW_NAMES, TITLE, Grid, make_grid, with_plain_names
+from skhouse.datasets._non_sales import keep_sales
+from skhouse.datasets._records import long_cells, read_records
+from skhouse.datasets._workbook import read_workbook
 
 
 @validate_params(
@@ -32,6 +42,8 @@ _WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "xlrd", ".ods": 
         "path": [str, os.PathLike],
         "kinds": [dict, None],
         "dayfirst": ["boolean", None],
+        "yearfirst": ["boolean", None],
+        "names": [list, None],
         "decimal": [StrOptions({".", ","}), None],
         "encoding": [str, None],
         "header": [COUNT_OR_ZERO, None],
@@ -44,38 +56,48 @@ def read_sales(
     *,
     kinds: dict[Any, str] | None = None,
     dayfirst: bool | None = None,
+    yearfirst: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     header: int | None = None,
+    names: list[str] | None = None,
     sheet: str | int | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or Excel file of sales as a person would.
+    """Read a CSV, TSV, workbook or Parquet file of sales as a person would.
 
     Titles above the header, empty rows, a row of units and totals below the sales
-    are left out. Cells are read as `TableEncoder` reads them.
+    are left out, and listed. Cells are read as `TableEncoder` reads them.
 
     Parameters
     ----------
     path : str or path-like
-        The file. Text may be compressed as .gz, .bz2 or .xz.
+        The file, of at most 1 GB once decompressed. It may be packed by gzip, bzip2 or
+        xz. Its content decides its format.
     kinds : dict, default=None
         Overrides how columns are read, as in `TableEncoder`. An "ignored" column is
         left out.
     dayfirst : bool, default=None
         Settles dates that all read both ways, as 03/04/2020 does.
+    yearfirst : bool, default=None
+        Settles dates whose year may be either end, as in 21.02.08.
     decimal : {".", ","}, default=None
         Settles numbers that all read both ways, as 1.250 does.
     encoding : str, default=None
         The text's encoding, such as "cp1250". By default it is detected.
     header : int, default=None
         The number of rows above the column names. By default they are found.
+    names : list of str, default=None
+        The column names of a file that has none. With `header`, they replace its own.
     sheet : str or int, default=None
-        A workbook's sheet, by name or position. By default, the fullest.
+        A workbook's sheet, by name or position. By default, all the visible sheets that
+        have the fullest one's columns; several add a column "sheet".
 
     Returns
     -------
     DataFrame
         One row per sale. Columns are numbers, booleans, dates, categories or text.
+        ``attrs["skipped"]`` has the "line", "reason" and "text" of each line that was
+        left out, and ``attrs["encoding"]`` the encoding of a text file.
 
     Examples
     --------
@@ -87,111 +109,76 @@ def read_sales(
         price  size
     0  134000  76.4
     """
-    path, shown = Path(path).expanduser(), None
-    if path.suffix.lower() in _WORKBOOKS:
-        names, columns = _read_workbook(path, header, sheet)
+    path = Path(path).expanduser()
+    content, hints = read_content(path), DateHints(dayfirst, yearfirst)
+    if is_parquet(content):
+        grid, encoding = _read_parquet(path, content), None
+    elif is_workbook(content):
+        grid, encoding = read_workbook(path, content, sheet, header, names), None
     else:
-        names, columns, shown = read_text(path, header, encoding, decimal)
-    names, columns = _keep_sales(path, names, columns)
+        text, encoding = decode(path, content, encoding)
+        with long_cells():
+            grid = make_grid(str(path), read_records(path, text, header), header, names)
+        grid = with_plain_names(keep_sales(str(path), grid))
     try:
         schemas = infer_schema(
-            names,
-            columns,
-            kinds,
-            dayfirst,
-            decimal,
-            shown_decimal=shown,
-            with_levels=False,
+            grid.names, grid.columns, kinds, hints, decimal, with_levels=False
         )
         typed = {
             schema["name"]: _typed(schema, cells)
-            for schema, cells in zip(schemas, columns, strict=True)
+            for schema, cells in zip(schemas, grid.columns, strict=True)
         }
     except AmbiguousColumnError as error:
         error.call = "read_sales({})"
         raise
     unwanted = [key for key, kind in (kinds or {}).items() if kind == "ignored"]
     for key in unwanted:
-        typed.pop(key if isinstance(key, str) else names[key], None)
-    return pd.DataFrame(typed, copy=False)
+        typed.pop(key if isinstance(key, str) else grid.names[key], None)
+    row_names = typed.pop(ROW_NAMES, None)
+    sales = pd.DataFrame(typed, row_names, copy=False)
+    sales.attrs = {"skipped": _in_order(grid.skipped), "encoding": encoding}
+    _warn_of_skipped(path, sales.attrs["skipped"])
+    return sales
 
 
-def _read_workbook(
-    path: Path, header: int | None, sheet: str | int | None
-) -> tuple[list[str], list[Cells]]:
-    if not path.stat().st_size:
-        raise ValueError(f"{path} is empty.")
-    table = pd.read_excel(
-        path,
-        sheet,
-        header=None,
-        dtype=object,
-        engine=_WORKBOOKS[path.suffix.lower()],
-        keep_default_na=False,
-        na_values=[""],
+def _read_parquet(path: Path, content: bytes) -> Grid:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(io.BytesIO(content))
+    about = file.metadata
+    stored = sum(
+        about.row_group(i).total_byte_size for i in range(about.num_row_groups)
     )
-    if sheet is None:
-        table = max(table.values(), key=lambda cells: cells.count().sum())
-    head = table[: HEAD_ROWS + (header or 0)].fillna("")
-    rows = head.map(str).to_numpy().tolist()
-    header = header_row(path, rows, header)
-    return rows[header], split_columns(table[header + 1 :])
-
-
-def _keep_sales(
-    path: Path, names: list[str], columns: list[Cells]
-) -> tuple[list[str], list[Cells]]:
-    """Drop the rows that are no sales, and the empty columns that have no name."""
-    filled = np.array([_is_filled(cells) for cells in columns])
-    is_header = np.full(filled.shape[1], True)  # As where files were joined.
-    for name, cells in zip(names, columns, strict=True):
-        if name.strip() and is_header.any():
-            is_header &= _holds(cells, name.strip())
-    rows = np.flatnonzero(filled.any(axis=0) & ~is_header)
-    if rows.size and is_units(_row(columns, rows[0])):
-        rows = rows[1:]
-    for _ in range(HEAD_ROWS):
-        if not rows.size or not is_footer(_row(columns, rows[-1])):
-            break
-        rows = rows[:-1]
-    if not rows.size:
+    check_size(path, max(stored, 8 * about.num_rows * about.num_columns))
+    if not about.num_rows:
         raise ValueError(f"{path} has a header but no sales below it.")
-
-    kept: dict[str, Cells] = {}
-    for place, (name, cells) in enumerate(zip(names, columns, strict=True)):
-        name = " ".join(name.split())
-        if name or filled[place, rows].any():
-            name = name or f"column_{place + 1}"
-            while name in kept:
-                name += "_"
-            kept[name] = cells if len(rows) == len(is_header) else _take(cells, rows)
-    return list(kept), list(kept.values())
+    table = file.read().to_pandas(integer_object_nulls=True)
+    table = table.reset_index(drop=not any(table.index.names))
+    return Grid(
+        list(map(str, table)), split_columns(table), np.arange(len(table)) + 1, []
+    )
 
 
-def _is_filled(cells: Cells) -> np.ndarray:
-    if cells.codes is None:
-        return cells.values == cells.values
-    return (cells.codes >= 0) & ~_holds(cells, "")
+def _in_order(skipped: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    sheets = list(dict.fromkeys(entry.get("sheet") for entry in skipped))
+    return sorted(skipped, key=lambda e: (sheets.index(e.get("sheet")), e["line"] or 0))
 
 
-def _holds(cells: Cells, label: str) -> np.ndarray:
-    if cells.codes is None or label not in cells.values:
-        return np.full(len(cells.values if cells.codes is None else cells.codes), False)
-    return cells.per_row([value == label for value in cells.values]) == 1
-
-
-def _row(columns: list[Cells], row: int) -> list[str]:
-    picked = [as_labels(_take(cells, np.array([row]))).values for cells in columns]
-    return [labels[0] if labels else "" for labels in picked]
-
-
-def _take(cells: Cells, rows: np.ndarray) -> Cells:
-    if cells.codes is None:
-        return cells._replace(values=cells.values[rows])
-    codes, used = pd.factorize(cells.codes[rows])
-    known = used >= 0
-    labels = [cells.values[code] for code in used[known].tolist()]
-    return Cells(cells.storage, labels, np.where(known, known.cumsum() - 1, -1)[codes])
+def _warn_of_skipped(path: Path, skipped: list[dict[str, Any]]) -> None:
+    places = [
+        f"line {entry['line']} ({entry['reason']})"
+        if entry["line"]
+        else f"sheet {entry['sheet']!r} ({entry['reason']})"
+        for entry in skipped
+        if entry["reason"] != TITLE
+    ]
+    if places:
+        more = f" and {len(places) - 3:,} more" if len(places) > 3 else ""
+        warnings.warn(
+            f"Left out of {path} as no sales: {', '.join(places[:3])}{more}. "
+            'The frame\'s attrs["skipped"] lists them.',
+            stacklevel=2,
+        )
 
 
 def _typed(schema: ColumnSchema, cells: Cells) -> Any:

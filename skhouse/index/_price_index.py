@@ -19,6 +19,8 @@ from skhouse._tables import (
     check_prices,
     check_table,
     column_names,
+    hints_for,
+    hints_of,
     infer_column,
     months_of,
     named_columns,
@@ -241,7 +243,7 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
                 "that are not sales."
             )
         columns = named_columns(X, column_names(self))
-        schema = require_date(columns, self.date, self._encoder().dayfirst)
+        schema = require_date(columns, self.date, hints_of(self._encoder()))
         self._date_schema_, self.date_ = schema, schema["name"]
         days = read_column(schema, columns[self.date_])
         if len(days) >= 20:  # Among fewer sales, none can be called a stray.
@@ -274,9 +276,8 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
     def _place(self, dates: Any, name: str) -> np.ndarray:
         """Return the period number of each date, -1 for a missing one."""
         cells = as_cells(dates)
-        form = self._date_schema_["date_format"]
-        dayfirst = {"%d": True, "%m": False}.get(form[:2])
-        days = read_column(infer_column(name, cells, "date", dayfirst), cells)
+        hints = hints_for(self._date_schema_["date_format"])
+        days = read_column(infer_column(name, cells, "date", hints), cells)
         known = np.isfinite(days)
         places = np.full(len(days), -1)
         places[known] = self._period_of(days[known])

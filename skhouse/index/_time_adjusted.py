@@ -26,6 +26,7 @@ from skhouse._tables import (
     check_weights,
     column_names,
     find_date,
+    hints_of,
     is_frame,
     named_columns,
     read_column,
@@ -170,8 +171,9 @@ class TimeAdjustedRegressor(
         may_hold_dates = is_frame(X) or X.dtype.kind not in "biuf"
         if self.date is None or (self.date == "auto" and not may_hold_dates):
             return
-        dayfirst = None if self.encoder is None else self.encoder.dayfirst
-        schema = find_date(named_columns(X, column_names(self)), self.date, dayfirst)
+        schema = find_date(
+            named_columns(X, column_names(self)), self.date, hints_of(self.encoder)
+        )
         if schema is None:
             return
         self._date_schema_, self.date_ = schema, schema["name"]

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from skhouse._core import without_stray_dates
-from skhouse._tables import read_column, require_date, table_columns
+from skhouse._tables import hints_of, read_column, require_date, table_columns
 from skhouse._utils import (
     COUNT,
     FRACTION,
@@ -42,6 +42,8 @@ class SaleDateSplit(SavedFormatMixin, BaseCrossValidator):
     dayfirst : bool, default=None
         Settles a column of text in which every date reads both ways, as 03/04/2020
         does. By default such a column raises an error.
+    yearfirst : bool, default=None
+        Settles a column in which the year may be at either end, as in 21.02.08.
 
     Examples
     --------
@@ -60,6 +62,7 @@ class SaleDateSplit(SavedFormatMixin, BaseCrossValidator):
             "test_size": [FRACTION, None],
             "gap": [NOT_NEGATIVE, timedelta],
             "dayfirst": ["boolean", None],
+            "yearfirst": ["boolean", None],
         },
         prefer_skip_nested_validation=True,
     )
@@ -71,12 +74,14 @@ class SaleDateSplit(SavedFormatMixin, BaseCrossValidator):
         test_size: float | None = None,
         gap: float | timedelta = 0,
         dayfirst: bool | None = None,
+        yearfirst: bool | None = None,
     ) -> None:
         self.n_splits = n_splits
         self.date = date
         self.test_size = test_size
         self.gap = gap
         self.dayfirst = dayfirst
+        self.yearfirst = yearfirst
         if test_size is not None and n_splits * test_size >= 1:
             raise ValueError(
                 f"{n_splits} periods of test_size={test_size} leave no sales to train "
@@ -94,7 +99,7 @@ class SaleDateSplit(SavedFormatMixin, BaseCrossValidator):
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the positions of the training and test rows, earliest period first."""
         columns = table_columns(X)
-        schema = require_date(columns, self.date, self.dayfirst, "SaleDateSplit({})")
+        schema = require_date(columns, self.date, hints_of(self), "SaleDateSplit({})")
         days = without_stray_dates(read_column(schema, columns[schema["name"]]))
         rows = usable_rows(~np.isnan(days), "a plausible date")
         days = days[rows]

@@ -22,6 +22,7 @@ from skhouse._tables import (
     column_names,
     column_position,
     drop_rare_levels,
+    hints_of,
     infer_schema,
     is_identifier,
     missing_cells,
@@ -101,6 +102,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     dayfirst : bool, default=None
         Settles a column of text in which every date reads both ways, as 03/04/2020
         does. By default such a column raises an error.
+    yearfirst : bool, default=None
+        Settles a column in which the year may be at either end, as in 21.02.08.
     decimal : {".", ","}, default=None
         The decimal mark of cells that read both ways, as 1.250 does. By default the
         table's other cells show it, and an error is raised where they do not.
@@ -151,6 +154,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         "max_one_hot": [AUTO, COUNT_OR_ZERO],
         "n_topics": [AUTO, COUNT_OR_ZERO],
         "dayfirst": ["boolean", None],
+        "yearfirst": ["boolean", None],
         "decimal": [StrOptions({".", ","}), None],
     }
 
@@ -162,6 +166,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         max_one_hot: int | str = "auto",
         n_topics: int | str = "auto",
         dayfirst: bool | None = None,
+        yearfirst: bool | None = None,
         decimal: str | None = None,
     ) -> None:
         self.kinds = kinds
@@ -169,6 +174,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         self.max_one_hot = max_one_hot
         self.n_topics = n_topics
         self.dayfirst = dayfirst
+        self.yearfirst = yearfirst
         self.decimal = decimal
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -301,7 +307,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
             if j not in declared and is_identifier(name, cells)
         }
         kinds = identifiers | (self.kinds or {})
-        return infer_schema(names, columns, kinds, self.dayfirst, self.decimal, weight)
+        return infer_schema(names, columns, kinds, hints_of(self), self.decimal, weight)
 
     def _clear_zero_places(self, values: np.ndarray) -> None:
         if self._zero_is_no_place_:

@@ -8,6 +8,7 @@ from scipy.special import pdtrc
 
 from skhouse._tables import (
     Cells,
+    DateHints,
     Rows,
     content_keys,
     distinct_sales,
@@ -45,7 +46,7 @@ class Written(NamedTuple):
         return self._replace(values=self.values[rows])
 
 
-def read_as_written(X: Any, names: list[str], dayfirst: bool | None) -> Written:
+def read_as_written(X: Any, names: list[str], hints: DateHints) -> Written:
     columns: list[np.ndarray] = []
     dates, keys = [], []
     for name, cells in zip(names, split_columns(X), strict=True):
@@ -54,7 +55,11 @@ def read_as_written(X: Any, names: list[str], dayfirst: bool | None) -> Written:
         if is_unique and is_identifier(name, cells):
             continue  # It would hide every duplicate.
         schema = infer_column(
-            name, cells, None, dayfirst is not False, with_levels=False
+            name,
+            cells,
+            None,
+            hints._replace(dayfirst=hints.dayfirst is not False),
+            with_levels=False,
         )
         if schema["kind"] == "date":
             dates.append(len(columns))

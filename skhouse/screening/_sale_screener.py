@@ -18,6 +18,7 @@ from skhouse._tables import (
     class_factors,
     column_names,
     find_price_classes,
+    hints_of,
     take_rows,
 )
 from skhouse._utils import Interval, SavedFormatMixin, fit_method
@@ -172,8 +173,7 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
         stated = (reason == _KEPT) & (weight > 0)
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             # The encoder will warn of any unreadable cell.
-            dayfirst = None if self.encoder is None else self.encoder.dayfirst
-            table = read_as_written(X, column_names(self), dayfirst)
+            table = read_as_written(X, column_names(self), hints_of(self.encoder))
         factor = np.ones(len(X))
         if are_prices := not _is_signed(prices[stated]):
             # A class apart, such as garages, is judged at the level of the other homes.

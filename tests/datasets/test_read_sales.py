@@ -1,4 +1,5 @@
 import gzip
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -31,16 +32,6 @@ def as_text(rows=ROWS, separator=",", end="\n"):
     return "".join(separator.join(row) + end for row in quoted)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def save_and_read(content, name="sales.csv", **arguments):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_sales(path, **arguments)
-
-    return save_and_read
-
-
 GERMAN = [
     ROWS[0],
     [" Málaga, centro ", "178.000 €", "76,4 m²", "01011", "19.01.2017", "ja"],
@@ -69,9 +60,25 @@ SAVED = {
 }
 
 
+LEFT_OUT = {
+    "units": [(2, "units")],
+    "joined": [(3, "repeated header")],
+    "fenced": [(6, "note")],
+    "footer": [(5, "total"), (7, "note")],
+}
+
+
 @pytest.mark.parametrize("way", SAVED)
 def test_every_way_of_saving_gives_the_same_frame(read, way):
-    assert_frame_equal(read(SAVED[way]), EXPECTED)
+    with (
+        pytest.warns(UserWarning, match="Left out")
+        if way in LEFT_OUT
+        else nullcontext()
+    ):
+        sales = read(SAVED[way])
+    assert_frame_equal(sales, EXPECTED)
+    listed = [(s["line"], s["reason"]) for s in sales.attrs["skipped"]]
+    assert [pair for pair in listed if pair[1] != "title"] == LEFT_OUT.get(way, [])
 
 
 def test_compression_and_a_given_encoding(read):
@@ -84,17 +91,28 @@ def test_compression_and_a_given_encoding(read):
     [
         (["Töölö", "Käpylä"], "utf-8"),
         (["Töölö", "Käpylä"], "utf-16"),
+        (["Töölö", "Käpylä"], "cp1252"),
         (["Αθήνα", "Γλυφάδα"], "utf-8"),
         (["Αθήνα", "Γλυφάδα"], "cp1253"),
+        (["Łódź", "Wrocław"], "cp1250"),
     ],
 )
 def test_places_keep_their_letters(read, places, encoding):
     rows = [f"{places[n % 2]};{40 + n};{100 + n}000\n" for n in range(60)]
     saved = "".join(["district;size;price\n", *rows]).encode(encoding)
-    assert read(saved)["district"].tolist() == places * 30
+    said = f"read as {encoding}.*'{places[0]}'.*encoding="
+    with pytest.warns(UserWarning, match=said) if "cp" in encoding else nullcontext():
+        sales = read(saved)
+    assert sales["district"].tolist() == places * 30
+    assert sales.attrs["encoding"] == encoding
 
 
-def test_the_fullest_sheet_of_a_workbook_is_read(tmp_path):
+def test_the_only_accent_may_come_late(read):
+    sales = read("town,price\n" + "Leeds,100000\n" * 30_000 + "Málaga,90000\n")
+    assert sales["town"].iloc[-1] == "Málaga"
+
+
+def test_the_sheet_of_sales_is_found_in_a_workbook(tmp_path):
     path = tmp_path / "sales.XLSX"
     with pd.ExcelWriter(path, engine="openpyxl") as book:
         pd.DataFrame({"note": ["draft"]}).to_excel(
@@ -103,7 +121,8 @@ def test_the_fullest_sheet_of_a_workbook_is_read(tmp_path):
         EXPECTED.to_excel(book, sheet_name="sales", index=False, startrow=2, startcol=1)
         book.sheets["sales"]["A1"] = "Sales in 2017"
         book.sheets["sales"]["C4"] = "$178,000"
-    assert_frame_equal(read_sales(path), EXPECTED)
+    with pytest.warns(UserWarning, match="sheet 'notes'"):
+        assert_frame_equal(read_sales(path), EXPECTED)
     assert list(read_sales(path, sheet="notes")) == ["note"]
 
 
@@ -164,7 +183,7 @@ def test_options_settle_what_is_ambiguous(read):
         (np.random.default_rng(0).bytes(4000), "binary"),
         (bytes(100), "binary"),
         ("flat,100,5\nhouse,200,6\n", "no column names"),
-        ("price,size\n900,5\n1,250,6\n", "Row 2 .* more cells"),
+        ("price,size\n900,5\n1,250,6\n", "Row 3 .* more cells"),
         ('price,size\n900,"5\n', "no regular table"),
     ],
     ids=range(9),

@@ -191,7 +191,7 @@ def test_text_is_scored_by_its_words_and_not_by_the_prices_it_quotes():
             "description": [prose.format(word, i) for i, word in enumerate(view)],
             "title": [f"Flat with {word} view, ref {i}" for i, word in enumerate(view)],
             "noise": [prose.format(word, i) for i, word in enumerate(other)],
-            "offer": [f"Yours for only ${price:,.0f}" for price in y],
+            "offer": [f"Yours for only ${price:,.0f}, so call us today" for price in y],
             "deed": [f"d{i}" for i in range(300)],
         }
     )

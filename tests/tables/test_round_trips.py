@@ -88,7 +88,8 @@ def test_dates_with_no_help_are_right_or_refused(moments, form):
         days = read("date", [moment.strftime(form) for moment in moments])
     except ValueError as error:
         is_open = DATE_FORMATS[form] is not None and max(m.day for m in moments) <= 12
-        if not (is_open and "dayfirst" in str(error)):
+        has_short_year = "%y" in form and "yearfirst" in str(error)
+        if not (has_short_year or (is_open and "dayfirst" in str(error))):
             raise
     else:
         assert_array_equal(days, days_of(moments))

@@ -1,0 +1,157 @@
+"""Take out of a grid the rows that are no sales, each for its shape.
+
+No word decides: "Average" may be a home's condition.
+"""
+
+import re
+
+import numpy as np
+
+from skhouse._tables import Cells, parse_amount
+from skhouse.datasets._grid import Grid, label_at
+from skhouse.datasets._header import HEAD_ROWS, Row, filled, is_units, is_value
+
+_SAMPLE_ROWS = 200
+_SUMMARY_ROWS = 3
+_MIN_SALES = 5  # After fewer, a sale may equal their sum or mean by chance.
+_LEAST_SUM = 100  # A column of counts or flags may match by chance.
+_ROUNDING = 5e-4  # How far a printed mean may be from the true one.
+# These only say where to look for a subtotal.
+_TOTAL = re.compile(
+    r"tota+l|\bsum(?:me|a|ma)?\b|gesamt|razem|yhteensä|jumlah|итог|[合小][计計]", re.I
+)
+
+
+def keep_sales(source: str, grid: Grid) -> Grid:
+    grid = grid.without(np.flatnonzero(_rows_of(grid, [""] * len(grid.names))), None)
+    names = [name.strip() for name in grid.names]
+    grid = grid.without(np.flatnonzero(_rows_of(grid, names)), "repeated header")
+    if len(grid.lines) and is_units(grid.row(0)):
+        grid = grid.without(np.array([0]), "units")
+    if not len(grid.lines):
+        raise ValueError(f"{source} has a header but no sales below it.")
+    return _without_footers(_without_subtotals(grid))
+
+
+def _rows_of(grid: Grid, row: Row) -> np.ndarray:
+    """Mark the rows that equal `row`."""
+    is_equal = np.full(len(grid.lines), True)
+    for cells, label in zip(grid.columns, row, strict=True):
+        if label not in cells.values:
+            return np.full(len(grid.lines), False)
+        is_equal &= cells.codes == cells.values.index(label)
+    return is_equal
+
+
+def _without_subtotals(grid: Grid) -> Grid:
+    suspects = np.full(len(grid.lines), False)
+    for cells in grid.columns:
+        if _TOTAL.search(
+            "\n".join(label for label in cells.values if label[:1].isalpha())
+        ):
+            suspects |= (
+                cells.per_row([bool(_TOTAL.search(s)) for s in cells.values]) == 1
+            )
+    if not suspects.any():
+        return grid
+    amounts = np.array(
+        [_amounts(cells) for cells in grid.columns if _is_numeric(cells)]
+    )
+    sums = np.nancumsum(amounts, axis=-1)
+    totals, start = [], 0
+    for i in np.flatnonzero(suspects).tolist() if amounts.size else ():
+        since = sums[..., i - 1] - (sums[..., start - 1] if start else 0)
+        if (
+            i > start
+            and (
+                np.isclose(amounts[..., i], since, rtol=1e-9) & (since > _LEAST_SUM)
+            ).any()
+        ):
+            totals.append(i)
+            start = i + 1
+    return grid.without(np.array(totals), "total")
+
+
+def _without_footers(grid: Grid) -> Grid:
+    """Drop the notes, sums and means below the last sale."""
+    n = len(grid.lines)
+    head = [grid.row(i) for i in range(min(max(n // 2, 1), _SAMPLE_ROWS))]
+    always_filled = [j for j in range(len(grid.names)) if all(row[j] for row in head)]
+    end = n
+    while end > max(1, n - HEAD_ROWS) and _is_note(grid, end - 1, always_filled):
+        end -= 1
+    grid = grid.without(np.arange(end, n), "note")
+    # A mean may stand below a sum, so a few rows are tried as the first past the sales.
+    for first in range(max(end - _SUMMARY_ROWS, 2), end):
+        if all(_is_summary(grid, i, first) for i in range(first, end)):
+            return grid.without(np.arange(first, end), "total")
+    return grid
+
+
+def _is_note(grid: Grid, i: int, always_filled: list[int]) -> bool:
+    """Return whether a row has words of its own, and lacks most of what sales have."""
+    row = grid.row(i)
+    if not any(character.isalnum() for cell in row for character in cell):
+        return True
+    n_gaps = sum(not row[j] for j in always_filled)
+    is_lone = len(filled(row)) == 1 and n_gaps > 0
+    first = next(j for j, cell in enumerate(row) if cell)
+    is_sparse = is_lone or n_gaps > len(always_filled) / 2
+    return is_sparse and not is_value(row[first]) and _is_unseen(grid.columns[first], i)
+
+
+def _is_summary(grid: Grid, i: int, n_sales: int) -> bool:
+    """Return whether row i holds the sums or means of the first `n_sales` rows."""
+    row = grid.row(i)
+    numbers = [j for j, cell in enumerate(row) if parse_amount(cell)]
+    # A summary has a label, or a gap, where the sales have something else.
+    others = (cells for j, cells in enumerate(grid.columns) if j not in numbers)
+    if not any(_is_new_label(cells, i) for cells in others):
+        return False
+    if n_sales < _MIN_SALES and all(row) and not _TOTAL.search(" ".join(row)):
+        return False
+    n_means = n_varied = 0
+    for j in numbers:
+        amounts = _amounts(grid.columns[j])
+        amounts = amounts[np.isfinite(amounts[:, :n_sales]).any(axis=1)]
+        own, above = amounts[:, i], amounts[:, :n_sales]
+        if not (
+            np.nanmax(above, axis=1, initial=-np.inf)
+            > np.nanmin(above, axis=1, initial=np.inf)
+        ).any():
+            continue
+        is_sum = np.isclose(own, np.nansum(above, axis=1), rtol=_ROUNDING / 100)
+        if (is_sum & (own > _LEAST_SUM)).any():
+            return True
+        n_varied += 1
+        centres = np.nanmean(above, axis=1), np.nanmedian(above, axis=1)
+        n_means += bool(np.isclose(own, centres, rtol=_ROUNDING, atol=0.5).any())
+    return n_sales >= _MIN_SALES and 0 < n_means == n_varied
+
+
+def _is_new_label(cells: Cells, i: int) -> bool:
+    """Return whether a cell stands out from those of the sales, as no address does."""
+    label, labels_repeat = label_at(cells, i), 2 * len(cells.values) <= i + 4
+    is_odd = not label or labels_repeat or _is_numeric(cells) or _TOTAL.search(label)
+    return bool(is_odd) and _is_unseen(cells, i)
+
+
+def _is_unseen(cells: Cells, i: int) -> bool:
+    """Return whether no row above has the cell of row i, but for the last few."""
+    assert cells.codes is not None
+    return cells.codes[i] not in cells.codes[: max(i - _SUMMARY_ROWS, 1)]
+
+
+def _is_numeric(cells: Cells) -> bool:
+    sample = filled(cells.values[:20])
+    return 2 * sum(map(is_value, sample)) > len(sample)
+
+
+def _amounts(cells: Cells) -> np.ndarray:
+    """Return each row's amount under either decimal mark, of shape (2, n_rows)."""
+    amounts = [parse_amount(label) for label in cells.values]
+    pairs = [
+        (a.point * a.times, a.comma * a.times) if a else (np.nan, np.nan)
+        for a in amounts
+    ]
+    return np.array(pairs).T[:, cells.codes]
