@@ -22,6 +22,7 @@ _RIDGE_PER_SALE = 1e-3
 _QUANTILE = 0.9  # Where the slope is taken.
 # Of the price in the size. With less it is no size, and with more a year or a grade.
 _ELASTICITIES = 0.1, 1.5
+_MAX_SLIPS, _SLIP_FACTOR = 3, 4
 _MIN_RELATIVE_RANGE = 1.5  # A size's largest value, over its median.
 
 
@@ -65,7 +66,7 @@ def fit_extrapolation(
     slopes = np.linalg.solve(sample.T @ sample + ridge, target[:n] @ sample)
 
     ordered = np.sort(unscaled[:n], axis=0)
-    large, largest = ordered[[int(_QUANTILE * n)]], unscaled.max(axis=0)
+    large, largest = ordered[[int(_QUANTILE * n)]], _largest(unscaled)
     gains = slopes * (scale_slope(scaling, large) * large)[0]
     elasticities = gains * log_price_per_target
     is_size = (
@@ -74,3 +75,12 @@ def fit_extrapolation(
     is_size &= np.count_nonzero(np.diff(ordered, axis=0), axis=0) >= _MIN_VALUES
     is_size &= (elasticities > _ELASTICITIES[0]) & (elasticities < _ELASTICITIES[1])
     return Extrapolation(np.flatnonzero(is_size), largest[is_size], gains[is_size])
+
+
+def _largest(features: np.ndarray) -> np.ndarray:
+    """Return each feature's largest value, but for a few far above all the others."""
+    top = np.sort(features, axis=0)[-_MAX_SLIPS - 1 :]
+    is_slip = np.logical_or.accumulate(
+        (top[1:] > _SLIP_FACTOR * top[:-1]) & (top[:-1] > 0)
+    )
+    return top[_MAX_SLIPS - is_slip.sum(axis=0), np.arange(top.shape[1])]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skhouse._core._reader import HomeReader, Homes
-from skhouse._tables import names_a_worth
+from skhouse._tables import names_a_current_price, names_a_worth
 from skhouse.preprocessing import may_be_the_size
 
 _SAMPLE_ROWS = 5000
@@ -42,14 +42,14 @@ def find_market_columns(
     if len(rows) < 3 or days[0] == days[-1]:
         return MarketColumns(of_time, elasticities)
     period = days.searchsorted(days) * _N_PERIODS // len(days)
-    names = reader.column_names
-    for j, kind in enumerate(reader.column_kinds.values()):
+    names, kinds = reader.column_names, reader.column_kinds
+    for j, kind in enumerate(kinds.values()):
         if kind == "ignored" or j == reader.date_column:
             continue
         column = values[:, j]
         if _restates_the_date(column, kind, days):
             of_time.append(j)
-        elif kind == "number" and not may_be_the_size(names[j], column, names):
+        elif kind == "number" and not may_be_the_size(names[j], column, kinds):
             elasticity = _elasticity(names[j], column, prices, period)
             if elasticity > _MIN_ELASTICITY:
                 elasticities[j] = min(elasticity, 1.0)
@@ -80,6 +80,8 @@ def _elasticity(
     known = (column > 0) & (prices > 0)
     if np.count_nonzero(known) < _MIN_SALES:
         return 0.0
+    if names_a_current_price(name):  # A changing mix of homes could hide that it rises.
+        return 1.0
     logs = np.log([column[known], prices[known]])
     logs -= logs.mean(axis=1, keepdims=True)
     period = period[known]

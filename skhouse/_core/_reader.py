@@ -163,7 +163,13 @@ class HomeReader:
         values[:, self.date_column] = clip_to_period(days, self.period)
         features = encoder_features(self.encoder, values)
         if self.deflation is not None:
-            features[:, self.deflation.features] *= self.deflation.factors(days)
+            # A gap is filled as of the last sale, however late the home's date.
+            is_gap = np.isnan(values[:, self.feature_columns[self.deflation.features]])
+            features[:, self.deflation.features] *= np.where(
+                is_gap,
+                self.deflation.factors(values[:, self.date_column]),
+                self.deflation.factors(days),
+            )
         return features
 
     def value_slopes(self, homes: Homes, slopes: np.ndarray) -> np.ndarray:

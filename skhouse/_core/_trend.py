@@ -26,6 +26,7 @@ _RIDGE_PER_SALE = 1e-3
 ENOUGH_SALES = 10  # Fewer may be slips of the date, and say little of a market.
 _STRAY_DAYS, _MIN_STRAY_DAYS = 3 * 365, 75
 _STRAY_FACTOR = 2.5
+_MIN_BATCH = 5
 _OUTLIER_DEVIATIONS = 4
 _THIN_MONTH = 30  # In a month with fewer sales, one wild price could move the level.
 
@@ -96,7 +97,8 @@ def without_stray_dates(days: np.ndarray) -> np.ndarray:
 
     One sale typed two years late would otherwise be "the last training date". Up to a
     twentieth of the dates are strays past a gap of years. Fewer than ten are strays
-    past any gap much longer than those between the other sales.
+    past any gap much longer than those between the other sales, unless five
+    or more lie close together.
     """
     known = np.sort(days[np.isfinite(days)])
     if known.size < 3:
@@ -110,7 +112,12 @@ def without_stray_dates(days: np.ndarray) -> np.ndarray:
         inner = gaps[~is_end]
         # Dates rounded to months or years have long gaps, and few of them.
         usual = np.quantile(inner[inner > 0], 0.99) if inner.any() else np.inf
-        is_break |= is_end & (gaps > max(_STRAY_FACTOR * usual, _MIN_STRAY_DAYS))
+        # Slips scatter, but the sales of a new batch lie close together.
+        is_late = np.arange(1, known.size) > known.size / 2
+        spread = np.where(is_late, known[-1] - known[1:], known[:-1] - known[0])
+        is_batch = (n_beyond >= _MIN_BATCH) & (spread > 0) & (spread < gaps / 4)
+        is_long = gaps > max(_STRAY_FACTOR * usual, _MIN_STRAY_DAYS)
+        is_break |= is_end & is_long & ~is_batch
     breaks = np.flatnonzero(is_break)
     start = known[breaks[breaks < known.size / 2 - 0.5] + 1].max(initial=known[0])
     end = known[breaks[breaks >= known.size / 2 - 0.5]].min(initial=known[-1])

@@ -34,14 +34,20 @@ from skhouse._tables._dates import (
 )
 from skhouse._tables._errors import AmbiguousColumnError
 from skhouse._tables._estimates import check_aligned, check_pair, positive_prices
-from skhouse._tables._identifiers import is_identifier, is_row_number
+from skhouse._tables._identifiers import (
+    find_bookkeeping,
+    identifier_kind,
+    is_row_number,
+)
 from skhouse._tables._labels import are_stated, folded, level_keys, ungrouped
 from skhouse._tables._names import (
     choose_coordinates,
     choose_sale_date,
     coordinate_names,
     names_a_code,
+    names_a_current_price,
     names_a_date,
+    names_a_floor_area,
     names_a_size,
     names_a_worth,
     names_an_asking_price,
@@ -56,7 +62,12 @@ from skhouse._tables._plausibility import (
     plausible_sales,
     warn_of_left_out,
 )
-from skhouse._tables._points import read_points, zero_is_no_place
+from skhouse._tables._points import (
+    check_unit_of_places,
+    read_points,
+    unit_of_places,
+    zero_is_no_place,
+)
 from skhouse._tables._prices import (
     check_prices,
     looks_like_prices,
@@ -113,6 +124,7 @@ __all__ = [
     "check_pair",
     "check_prices",
     "check_table",
+    "check_unit_of_places",
     "check_weights",
     "choose_coordinates",
     "choose_sale_date",
@@ -124,6 +136,7 @@ __all__ = [
     "distinct_rows",
     "distinct_sales",
     "drop_rare_levels",
+    "find_bookkeeping",
     "find_date",
     "find_price_classes",
     "fingerprints",
@@ -131,11 +144,11 @@ __all__ = [
     "folded",
     "hints_for",
     "hints_of",
+    "identifier_kind",
     "infer_column",
     "infer_kind",
     "infer_schema",
     "is_frame",
-    "is_identifier",
     "is_money",
     "is_row_number",
     "label_bags",
@@ -147,7 +160,9 @@ __all__ = [
     "months_of",
     "named_columns",
     "names_a_code",
+    "names_a_current_price",
     "names_a_date",
+    "names_a_floor_area",
     "names_a_size",
     "names_a_worth",
     "names_an_asking_price",
@@ -172,6 +187,7 @@ __all__ = [
     "take_rows",
     "takes_log",
     "ungrouped",
+    "unit_of_places",
     "warn_of_left_out",
     "with_column",
     "zero_is_no_place",

@@ -7,30 +7,63 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from skhouse._tables._cells import Cells
-from skhouse._tables._names import names_a_size, names_an_identifier
+from skhouse._tables._names import names_a_size, names_an_id, names_an_identifier
+from skhouse._tables._rows import content_keys
 
 _GUID = re.compile(r"\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}\}?", re.I)
 _MIN_ROWS = 20
-_MIN_DISTINCT = 1 / 3  # Of the rows. A `zone_id` has fewer values, and is a code.
+_UNIQUE_SHARE = 0.9  # Of the rows. A label that sales share may teach something.
+_MIN_DISTINCT = 1 / 3  # Of the rows, in a row number that starts again in each file.
+_MIN_COLUMNS, _MIN_COPIES = 5, 0.15
 _MIN_DENSITY = 0.4  # Of a counter's numbers, the share left after a split or a filter.
 _SAMPLE_ROWS = 2000
 
 
-def is_identifier(name: str, cells: Cells) -> bool:
-    """Return whether a column holds GUIDs, or is named as an identifier and is one."""
+def identifier_kind(name: str, cells: Cells) -> str | None:
+    """Return "ignored" for a row's identifier, and "category" for a building's."""
     if cells.codes is not None:
         sample = cells.values[:: 1 + len(cells.values) // 20]
-        if sum(map(bool, map(_GUID.fullmatch, sample))) <= 0.8 * len(sample):
-            # Labels that sales share may be a building's, and teach something.
-            n_distinct = len(cells.values)
-            return names_an_identifier(name) and n_distinct > 0.9 * len(cells.codes) > 2
-        return len(cells.values) > _MIN_DISTINCT * len(cells.codes)
+        are_guids = sum(map(bool, map(_GUID.fullmatch, sample))) > 0.8 * len(sample)
+        is_unique = len(cells.values) > _UNIQUE_SHARE * len(cells.codes) > 2
+        is_identifier = is_unique and (are_guids or names_an_identifier(name))
+        return "ignored" if is_identifier else None
     if cells.storage != "number" or not names_an_identifier(name):
-        return False
-    distinct = pd.unique(cells.values[cells.values == cells.values])
-    is_varied = len(distinct) > _MIN_DISTINCT * len(cells.values)
-    is_enough = len(distinct) >= min(_MIN_ROWS, len(cells.values))
-    return is_varied and is_enough and bool((distinct == distinct.round()).all())
+        return None
+    known = cells.values[cells.values == cells.values]
+    distinct = pd.unique(known)
+    if len(distinct) < min(_MIN_ROWS, len(cells.values)) or (distinct % 1).any():
+        return None
+    if names_an_id(name):
+        return "ignored" if len(distinct) > _UNIQUE_SHARE * len(known) else "category"
+    return "ignored" if len(distinct) > _MIN_DISTINCT * len(cells.values) else None
+
+
+def find_bookkeeping(
+    values: np.ndarray, prices: np.ndarray, columns: list[int]
+) -> int | None:
+    """Return the one of `columns` in which alone many copies of a sale differ.
+
+    A table merged from two sources has such a column: a reference, or the source.
+    Without it, a home has one price or two. In a table of few columns, rows agree by
+    chance, and like homes have many prices.
+    """
+    if len(prices) < 2 * _MIN_ROWS or len(columns) < _MIN_COLUMNS:
+        return None
+    # Copies share a price, so a band of prices has them in full.
+    band = np.argsort(prices)[max(len(prices) - _SAMPLE_ROWS, 0) // 2 :][:_SAMPLE_ROWS]
+    cells = values[band][:, columns]
+    keys = [
+        content_keys(cells[:, [k]]) * np.uint64(2 * k + 1) for k in range(len(columns))
+    ]
+    whole = np.sum(keys, axis=0) + content_keys(prices[band, None])
+    most_sales = (1 - _MIN_COPIES) * len(pd.unique(whole))
+    for column, key in zip(columns, keys, strict=True):
+        if len(pd.unique(whole - key)) <= most_sales:
+            homes = content_keys(values[:, [j for j in columns if j != column]])
+            sales = homes + content_keys(prices[:, None])
+            if len(pd.unique(homes)) > len(pd.unique(sales)) / 2:
+                return column
+    return None
 
 
 def is_row_number(

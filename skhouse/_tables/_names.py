@@ -7,6 +7,7 @@ from typing import Any
 
 from skhouse._tables._amounts import is_area_or_length
 from skhouse._tables._cells import column_position
+from skhouse._tables._spellings import CURRENCIES
 
 _CODE = {"zip", "zipcode", "zip5", "postcode", "postal", "postalcode", "plz", "pincode"}
 _CODE |= {"postleitzahl", "postinumero", "postnummer", "pocztowy", "cep", "kodepos"}
@@ -60,8 +61,9 @@ _NORTH = re.compile(rf"(?:{_ON_MAP})*(?:y|northings?|hochwert)(?:{_ON_MAP})*")
 _EAST = re.compile(rf"(?:{_ON_MAP})*(?:x|eastings?|rechtswert)(?:{_ON_MAP})*")
 _SIZE = re.compile(
     r"size|area|área|sq ?(?:ft|m)|square|surf|superf|fl[äa]e?che|oppervlak|powierzchnia"
-    r"|pinta|luas|площадь|面[积積]|면적|\b(?:m2|sf|ft2|gla|tla|mq|qm|acres?|met\w*s)\b"
+    r"|living|habitable|pinta|luas|площадь|面[积積]|면적|\b(?:m2|sf|ft2|gla|tla|mq|qm|acres?|met\w*s)\b"
 )
+_OUTDOORS = re.compile(r"\b(?:p?lot|land|site|garden|garage|yard|terrain|grund)")
 _WORTH = re.compile(
     r"price|valu|assess|apprais|estimat|excise|duty|commission|mortgage|loan|preis"
     r"|单价|単価|\b(?:per|pro|por|psf|psm|pp(?:a|sf|sm|sqft|sqm|m2?))\b"
@@ -75,9 +77,13 @@ _ASKING |= {
     "vraagprijs",
     "utgångspris",
 }
+# Beside a unit of area, these make a price per area. "ft" and "rm" are feet and rooms.
+_RATE = (set(CURRENCIES) | {"rate"}) - {"ft", "rm"}
+_CURRENCY_SIGN = re.compile("[$€£¥₹₩₽₺元円]")
 _ID = {"id", "pid", "uid", "guid", "uuid", "fid", "objectid", "rowid"}
 _ROW_NUMBER = re.compile(
-    r"|no|nr|sn|index|idx|order|row(?: ?n\w+)?|unnamed \d+|level 0"
+    r"|(?:s|sl|sr|serial|lfd|record|row)? ?(?:no|nr|num|number)|sn|index|idx|order|row"
+    r"|record|serial|unnamed \d+|level 0"
 )
 
 
@@ -94,8 +100,11 @@ def _spaced(name: str) -> str:
 
 
 def names_an_identifier(name: str) -> bool:
-    spaced = _spaced(name)
-    return bool(_ID & set(spaced.split()) or _ROW_NUMBER.fullmatch(spaced))
+    return names_an_id(name) or bool(_ROW_NUMBER.fullmatch(_spaced(name)))
+
+
+def names_an_id(name: str) -> bool:
+    return bool(_ID & name_words(name))
 
 
 def names_a_size(name: str) -> bool:
@@ -104,7 +113,23 @@ def names_a_size(name: str) -> bool:
 
 def names_a_worth(name: str) -> bool:
     """Return whether a column is named as a sum or a rate of money."""
-    return bool(name_words(name) & (_MONEY | _ASKING) or _WORTH.search(_spaced(name)))
+    words, spaced = name_words(name), _spaced(name)
+    return bool(
+        words & (_MONEY | _ASKING)
+        or _WORTH.search(spaced)
+        or _CURRENCY_SIGN.search(name)
+        or (words & _RATE and _SIZE.search(spaced))
+    )
+
+
+def names_a_floor_area(name: str) -> bool:
+    return names_a_size(name) and not _OUTDOORS.search(_spaced(name))
+
+
+def names_a_current_price(name: str) -> bool:
+    """Return whether a column is plainly an asking price, in total or per area."""
+    rest = " ".join(name_words(name) - _ASKING)
+    return names_an_asking_price(name) and names_a_worth(rest)
 
 
 def names_an_asking_price(name: str) -> bool:

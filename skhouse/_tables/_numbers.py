@@ -21,9 +21,8 @@ from skhouse._tables._words import starts_with_price
 
 UNDECIDED = "?"
 
-MANY_LABELS = (
-    100  # Distinct labels, past which a sample and one pattern do most of the work.
-)
+# Distinct labels, past which a sample and one pattern do most of the work.
+MANY_LABELS = 100
 _MAX_MILLIONS = 20
 _FAR_FROM_RANGE, _RANGE_MARGIN = 10, 2  # As factors.
 _AFFIXES = re.compile(r"(\D{0,9}?)[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")

@@ -10,12 +10,17 @@ from typing import TypedDict
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
+from scipy.stats import hypergeom
 
 from skhouse._tables._prices import looks_like_prices
 
 _MIN_CLASS = 5  # Sales.
 _NOMINAL_SHARE = 0.8  # A class with this share of its sales at three prices is gifts.
-_EVEN_SHARE = 0.9
+_EVEN_SHARE = 0.8
+_FAR_FACTORS = 1 / 15, 50  # Of the median. Mansions lie further out than cheap homes.
+_APART_FACTOR, _OTHER_LEVEL = 6, 3  # From the ordinary median, and from a class's.
+_MAX_CHANCE = 0.01  # Of taking any of a table's labels for a class by mistake.
 _MANY_LEFT_OUT = 0.01
 
 
@@ -39,36 +44,60 @@ class PriceClass(TypedDict):
 
 
 def find_price_classes(y: np.ndarray, values: np.ndarray) -> list[PriceClass]:
-    """Return the classes that stand apart, the one with the most even prices last.
+    """Return the classes that stand apart, each before any class within it.
 
-    Nearly all of a class's prices are nearer to its median than to the ordinary one.
-    That median is at least half as far out as the limit, and some prices are past it.
+    Most of a class's prices are nearer to its median than to the ordinary one,
+    and more of them lie far out than chance would put under one label.
     """
     if y.size == 0 or not looks_like_prices(y):
         return []
     priced = np.flatnonzero(y > 0)
     log_prices = np.log(y[priced])
     low, middle, high = _limits(log_prices)
-    is_outside = (log_prices < low) | (log_prices > high)
-    if np.count_nonzero(is_outside) < _MIN_CLASS:
+    # A large class widens the limits so much that it lies within them.
+    low, high = np.clip([low, high], *(middle + np.log(_FAR_FACTORS)))
+    is_far = (log_prices < low) | (log_prices > high)
+    if np.count_nonzero(is_far) < _MIN_CLASS:
         return []
-    found = []
+    found, n_tried = [], 0
     for j, column in enumerate(values.T):
-        labels, counts = np.unique(column[priced[is_outside]], return_counts=True)
-        for label in labels[(counts >= _MIN_CLASS) & ~np.isnan(labels)].tolist():
-            own = log_prices[column[priced] == label]
+        column = column[priced]
+        labels, counts = np.unique(column[is_far], return_counts=True)
+        n_labels = len(pd.unique(column))
+        n_tried += min(n_labels, len(column) // _MIN_CLASS)
+        # A fraction may be an effect that differs from fold to fold, and no label.
+        is_label = (counts >= _MIN_CLASS) & ((labels % 1 == 0) | (n_labels == 2))
+        for label in labels[is_label & ~np.isnan(labels)].tolist():
+            own = log_prices[members := column == label]
             median = np.median(own)
-            distance = np.abs(own - median)
-            is_apart = not (low + middle) / 2 <= median <= (high + middle) / 2
-            is_even = np.mean(distance < np.abs(own - middle)) >= _EVEN_SHARE
-            # A fraction may be an effect that differs from fold to fold, and no label.
-            is_label = label % 1 == 0 or len(pd.unique(column)) == 2
-            if is_apart and is_even and is_label and not _are_nominal(own):
+            is_apart = abs(median - middle) > np.log(_APART_FACTOR)
+            is_even = np.mean(abs(own - median) < abs(own - middle)) >= _EVEN_SHARE
+            if is_apart and is_even and not _are_nominal(own):
                 factor = float(np.exp(median - middle))
-                found.append(
-                    (distance.mean(), PriceClass(column=j, label=label, factor=factor))
-                )
-    return [price_class for _, price_class in sorted(found, key=lambda pair: -pair[0])]
+                price_class = PriceClass(column=j, label=label, factor=factor)
+                found.append((_log_chance(members, is_far), price_class))
+    classes: list[PriceClass] = []
+    for log_chance, candidate in sorted(found, key=lambda pair: pair[0]):
+        is_real = log_chance < np.log(_MAX_CHANCE / n_tried)
+        if is_real and _adds_a_level(candidate, classes, values):
+            classes.append(candidate)
+    return classes
+
+
+def _log_chance(members: np.ndarray, is_far: np.ndarray) -> float:
+    """Return the log of the chance that as many far prices fall to one label."""
+    n_far, size = np.count_nonzero(is_far & members), np.count_nonzero(members)
+    counts = np.arange(n_far, size + 1)
+    return float(logsumexp(hypergeom.logpmf(counts, len(is_far), is_far.sum(), size)))
+
+
+def _adds_a_level(
+    candidate: PriceClass, classes: list[PriceClass], values: np.ndarray
+) -> bool:
+    """Return whether `classes` leave most of its sales at another level."""
+    own = values[values[:, candidate["column"]] == candidate["label"]]
+    misses = np.abs(np.log(class_factors(classes, own) / candidate["factor"]))
+    return bool(np.median(misses) > np.log(_OTHER_LEVEL))
 
 
 def class_factors(classes: list[PriceClass], values: np.ndarray) -> np.ndarray:

@@ -33,6 +33,7 @@ class ColumnSchema(TypedDict, total=False):
     name: str
     kind: str
     number_format: NumberFormat
+    misleads: bool  # It is ignored for what its values showed, as a leak is.
     zero_is_missing: bool
     usual_range: tuple[float, float]  # Of the sizes of a column's numbers.
     share_of_yes: float  # Of a boolean. It stands for any third label.

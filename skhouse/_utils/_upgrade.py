@@ -202,6 +202,7 @@ def _forecaster_1(state: State) -> None:
 
 def _encoder_2(state: State) -> None:
     state["_imputer_"], state["_telling_columns_"] = None, []
+    state["_place_unit_"] = None
     state["_zero_is_no_place_"] = state["coordinates_"] is not None
     for column in state["_schema_"]:
         levels = column.get("levels", {})
@@ -214,7 +215,7 @@ def _comparables_2(state: State) -> None:
 
 
 def _time_adjusted_2(state: State) -> None:
-    state["_worths_"] = []
+    state["_worths_"], state["_misleading_"] = [], []
 
 
 def _forecaster_2(state: State) -> None:

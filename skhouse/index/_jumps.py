@@ -23,8 +23,14 @@ def without_jumps(growth: np.ndarray) -> np.ndarray:
     recent = pd.Series(changes).rolling(_RECENT_PERIODS, min_periods=1).max()
     recent = np.append(np.zeros(3), recent)[: len(growth)]
     steady = _running_median(growth)
-    is_jump = np.abs(growth - steady) > _JUMP_FACTOR * np.maximum(usual, recent)
-    return np.where(is_jump, steady, growth)
+    excess, limit = np.abs(growth - steady), np.maximum(usual, recent)
+    kept = np.where(excess > _JUMP_FACTOR * limit, steady, growth)
+    # No later period can bear the last one out, and the forecast leans on it most. So
+    # past the limit it fades by degrees, as in Hampel's estimator.
+    if limit[-1] < excess[-1] <= _JUMP_FACTOR * limit[-1]:
+        faded = (_JUMP_FACTOR * limit[-1] - excess[-1]) / (_JUMP_FACTOR - 1)
+        kept[-1] = steady[-1] + np.sign(growth[-1] - steady[-1]) * faded
+    return kept
 
 
 def first_tenfold_jump(growth: np.ndarray) -> int | None:

@@ -130,9 +130,8 @@ class UnsmoothedFit:
         if design.earlier is None:
             self._held = np.flatnonzero(design.sums(counted) == 0)
         else:
-            self._held = firsts[
-                firsts > 0
-            ]  # `normal_equations` holds the first period.
+            # `normal_equations` holds the first period.
+            self._held = firsts[firsts > 0]
         self.rank = design.n_periods - self.n_groups + (design.earlier is None)
 
     def solve(self, y: np.ndarray, weight: np.ndarray) -> Smoothed:
@@ -253,8 +252,13 @@ def revision_std(observations: Observations, base: int) -> float:
 
 
 def _are_thin(counts: np.ndarray) -> np.ndarray:
-    """Mark the periods with a handful of sales, in a market that usually has many."""
-    return counts < min(ENOUGH_SALES, _THIN_SHARE * np.median(counts[counts > 0]))
+    """Mark the periods with a handful of sales, in a market that usually has many.
+
+    The last period sets every restated price, so in any market it needs enough sales.
+    """
+    is_thin = counts < min(ENOUGH_SALES, _THIN_SHARE * np.median(counts[counts > 0]))
+    is_thin[-1] |= counts[-1] < ENOUGH_SALES and counts.sum() >= 10 * ENOUGH_SALES
+    return is_thin
 
 
 def _huber_fit(

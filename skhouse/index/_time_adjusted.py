@@ -187,10 +187,14 @@ class TimeAdjustedRegressor(
         )
         # The position, schema and elasticity of each column that rises with the market.
         self._worths_: list[tuple[int, ColumnSchema, float]] = []
-        if (deflation := sales.reader.deflation) and (encoder := sales.reader.encoder):
+        encoder = sales.reader.encoder
+        assert encoder is not None
+        schemas = [column_schema(encoder, j) for j in range(self.n_features_in_)]
+        self._misleading_ = [j for j, s in enumerate(schemas) if s.get("misleads")]
+        if deflation := sales.reader.deflation:
             columns = sales.reader.feature_columns[deflation.features].tolist()
             pairs = zip(columns, deflation.elasticities.tolist(), strict=True)
-            self._worths_ = [(j, column_schema(encoder, j), e) for j, e in pairs]
+            self._worths_ = [(j, schemas[j], e) for j, e in pairs]
         self._date_feature_ = self.date_feature
 
     def _days(self, X: Any) -> np.ndarray:
@@ -198,6 +202,9 @@ class TimeAdjustedRegressor(
 
     def _inner_table(self, X: Any, days: np.ndarray) -> Any:
         assert self._trend_ is not None
+        # A leak is blanked, not dropped: `regressor` may name its columns.
+        for position in self._misleading_:
+            X = with_column(X, position, np.zeros(len(days)))
         # The prices are restated at the last date, so an asking price must be too.
         for position, schema, elasticity in self._worths_:
             change = self._trend_["levels"][-1] - market_level(self._trend_, days)

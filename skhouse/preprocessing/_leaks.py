@@ -17,6 +17,7 @@ from scipy.stats import chi2, rankdata
 from skhouse._tables import (
     ColumnSchema,
     looks_like_prices,
+    names_a_floor_area,
     names_a_size,
     names_a_worth,
     names_an_asking_price,
@@ -25,9 +26,8 @@ from skhouse._tables import (
 _SAMPLE_ROWS = 500
 _PROBE_ROWS = 40  # Every pair of columns is tried on so few rows first.
 _MIN_ROWS, _MIN_VALUES = 20, 10
-_TOLERANCE = (
-    0.015  # In log price. An asking price is further off, and a rounded one less.
-)
+# In log price. An asking price is further off, and a rounded one less.
+_TOLERANCE = 0.015
 _SHARE = 0.8  # Of the sales must lie within the tolerance.
 _MIN_PRICE_STD = 0.1  # In logs. Any column could match prices that hardly differ.
 _FLOOR_AREAS = 15, 5000  # Where the median home is, in square metres or feet.
@@ -63,7 +63,13 @@ def find_leaks(
     others = [j for j in numbers if j not in exact]
     for pair in _restating_pairs(values, prices, others):
         partner, derived = sorted(pair, key=partial(_suspicion, schemas, values, pair))
-        if derived not in kept and not {leak.column for leak in leaks} & set(pair):
+        if derived in kept or {leak.column for leak in leaks} & set(pair):
+            continue
+        # If nothing else informs, the price may be made of the two: width by depth.
+        rest = (j for j in range(len(schemas)) if j not in pair)
+        if names_a_worth(names[derived]) or any(
+            _informs(schemas[j], values[:, j], prices) for j in rest
+        ):
             leaks.append(Leak(derived, partner))
     return leaks
 
@@ -79,11 +85,12 @@ def warn_of_leak(leak: Leak, names: list[str]) -> None:
     )
 
 
-def may_be_the_size(name: str, column: np.ndarray, names: list[str]) -> bool:
-    """Return whether a column is named as a size, or could be the table's only one."""
+def may_be_the_size(name: str, column: np.ndarray, kinds: dict[str, str]) -> bool:
+    """Return whether a column is named as a size, or could be the only floor area."""
     if names_a_size(name):
         return True
-    if names_a_worth(name) or any(map(names_a_size, names)):
+    numbers = [other for other, kind in kinds.items() if kind == "number"]
+    if names_a_worth(name) or any(map(names_a_floor_area, numbers)):
         return False
     return bool(_FLOOR_AREAS[0] <= np.nanmedian(column) <= _FLOOR_AREAS[1])
 
@@ -121,7 +128,8 @@ def _single_leaks(
 ) -> list[Leak]:
     """Of the columns that restate the price, spare the size and a lone informant."""
     names = [schema["name"] for schema in schemas]
-    sizes = [j for j in exact if may_be_the_size(names[j], values[:, j], names)]
+    kinds = {schema["name"]: schema["kind"] for schema in schemas}
+    sizes = [j for j in exact if may_be_the_size(names[j], values[:, j], kinds)]
     suspects = [j for j in exact if j not in sizes and j not in kept]
     others = (j for j in range(len(schemas)) if j not in suspects)
     if suspects and not any(_informs(schemas[j], values[:, j], prices) for j in others):
@@ -135,9 +143,8 @@ def _informs(schema: ColumnSchema, column: np.ndarray, prices: np.ndarray) -> bo
         column = np.floor(4 * (rankdata(column, nan_policy="omit") - 1) / len(column))
     groups, ranks = pd.factorize(column, use_na_sentinel=False)[0], rankdata(prices)
     counts, ranks = np.bincount(groups), (ranks - ranks.mean()) / ranks.std()
-    statistic = np.sum(
-        np.bincount(groups, ranks) ** 2 / counts
-    )  # Kruskal and Wallis's.
+    # Kruskal and Wallis's statistic.
+    statistic = np.sum(np.bincount(groups, ranks) ** 2 / counts)
     return len(counts) > 1 and chi2.sf(statistic, len(counts) - 1) < 1e-3
 
 
@@ -200,13 +207,12 @@ def _suspicion(
     Where the names do not tell, a real quality goes more closely with other columns.
     """
     name = schemas[j]["name"]
-    by_name = (
-        -2
-        if names_a_size(name)
-        else -1
-        if names_an_asking_price(name)
-        else int(names_a_worth(name))
-    )
+    if names_a_size(name):
+        by_name = -2
+    elif names_an_asking_price(name):
+        by_name = -1
+    else:
+        by_name = int(names_a_worth(name))
     others = [
         k
         for k, schema in enumerate(schemas)

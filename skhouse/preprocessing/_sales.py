@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from skhouse._tables import ColumnSchema, Rows, distinct_sales, is_row_number
+from skhouse._tables import (
+    ColumnSchema,
+    Rows,
+    distinct_sales,
+    find_bookkeeping,
+    is_row_number,
+)
 from skhouse.preprocessing._leaks import find_leaks, warn_of_leak
 
 _COPY_DAYS = 45  # Like homes at one price within so many days are one sale.
@@ -41,7 +47,7 @@ def count_sales(rows: Rows, priced: bool) -> np.ndarray:
 def columns_to_drop(
     schemas: list[ColumnSchema], values: np.ndarray, prices: np.ndarray, kept: set[int]
 ) -> list[int]:
-    """Return the row numbers, and the columns that give the price away, with a warning.
+    """Return the columns that only label rows and, with a warning, the leaks.
 
     `values` and `prices` are of distinct, shuffled sales. The columns `kept` stay.
     """
@@ -49,14 +55,20 @@ def columns_to_drop(
     days = values[
         :, [j for j, schema in enumerate(schemas) if schema["kind"] == "date"]
     ]
-    counters = [
+    labels_of_rows = [
         j
         for j, schema in enumerate(schemas)
         if schema["kind"] == "number"
         and j not in kept
         and is_row_number(names[j], values[:, j], prices, days)
     ]
-    leaks = find_leaks(schemas, values, prices, kept | set(counters))
+    undated = [j for j, s in enumerate(schemas) if s["kind"] not in ("date", "ignored")]
+    found = find_bookkeeping(
+        values, prices, [j for j in undated if j not in labels_of_rows]
+    )
+    if found is not None and found not in kept:
+        labels_of_rows.append(found)
+    leaks = find_leaks(schemas, values, prices, kept | set(labels_of_rows))
     for leak in leaks:
         warn_of_leak(leak, names)
-    return counters + [leak.column for leak in leaks]
+    return labels_of_rows + [leak.column for leak in leaks]

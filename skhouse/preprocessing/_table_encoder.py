@@ -17,19 +17,21 @@ from skhouse._tables import (
     as_labels,
     check_prices,
     check_table,
+    check_unit_of_places,
     check_weights,
     choose_coordinates,
     column_names,
     column_position,
     drop_rare_levels,
     hints_of,
+    identifier_kind,
     infer_schema,
-    is_identifier,
     missing_cells,
     note_usual_values,
     split_columns,
     take_by_column,
     take_rows,
+    unit_of_places,
     zero_is_no_place,
 )
 from skhouse._utils import (
@@ -262,6 +264,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         pair = coordinate_values(self)
         self._zero_is_no_place_ = bool(pair) and zero_is_no_place(values[:, pair])
         self._clear_zero_places(values)
+        self._place_unit_ = unit_of_places(values[:, pair])
 
         rows = merge_sales(self._schema_, values, prices, weight)
         # An array's columns have no names by which to tell a size from a leak.
@@ -270,7 +273,9 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
             sales = take_by_column(values, rows.first), prices[rows.first]
             if dropped := columns_to_drop(self._schema_, *sales, kept):
                 for j in dropped:
-                    self._schema_[j] = ColumnSchema(name=names[j], kind="ignored")
+                    self._schema_[j] = ColumnSchema(
+                        name=names[j], kind="ignored", misleads=True
+                    )
                 values[:, dropped] = 0
                 rows = merge_sales(self._schema_, values, prices, weight)
 
@@ -302,9 +307,9 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         declared: set[int],
     ) -> list[ColumnSchema]:
         identifiers = {
-            j: "ignored"
+            j: kind
             for j, (name, cells) in enumerate(zip(names, columns, strict=True))
-            if j not in declared and is_identifier(name, cells)
+            if j not in declared and (kind := identifier_kind(name, cells))
         }
         kinds = identifiers | (self.kinds or {})
         return infer_schema(names, columns, kinds, hints_of(self), self.decimal, weight)
@@ -383,6 +388,9 @@ def encoder_values(encoder: TableEncoder, X: Any) -> np.ndarray:
     """Read a checked table as floats, with its own columns first."""
     values = read_values(encoder._schema_, split_columns(X), encoder._word_models_)
     encoder._clear_zero_places(values)
+    if encoder._place_unit_ is not None:
+        places = values[:, coordinate_values(encoder)]
+        check_unit_of_places(places, encoder._place_unit_, encoder.coordinates_)
     return values
 
 

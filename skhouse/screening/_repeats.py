@@ -12,17 +12,18 @@ from skhouse._tables import (
     Rows,
     content_keys,
     distinct_sales,
+    find_bookkeeping,
+    identifier_kind,
     infer_column,
-    is_identifier,
     names_an_identifier,
     read_column,
     split_columns,
 )
 from skhouse.screening._typical_prices import MIN_SALES
 
-_COPY_DAYS = (
-    14  # Under a month, or like flats of a table dated by month would be copies.
-)
+# Under a month, or like flats of a table dated by month would be copies.
+_COPY_DAYS = 14
+_LEAST_DEED_NUMBER = 1e7  # Above most sizes and worths.
 _MIN_DEEDS, _DEED_SHARE = 3, 0.9
 
 
@@ -52,7 +53,7 @@ def read_as_written(X: Any, names: list[str], hints: DateHints) -> Written:
     for name, cells in zip(names, split_columns(X), strict=True):
         column = _identity(cells)
         is_unique = len(pd.unique(column)) == len(column)
-        if is_unique and is_identifier(name, cells):
+        if is_unique and identifier_kind(name, cells):
             continue  # It would hide every duplicate.
         schema = infer_column(
             name,
@@ -64,15 +65,26 @@ def read_as_written(X: Any, names: list[str], hints: DateHints) -> Written:
         if schema["kind"] == "date":
             dates.append(len(columns))
             column = read_column(schema, cells)
-        elif cells.codes is not None or names_an_identifier(name):
+        elif cells.codes is not None or _may_number_deeds(name, cells.values):
             keys.append(len(columns))
         columns.append(column)
     return Written(np.array(columns or [np.zeros(len(X))]).T, dates, keys)
 
 
+def _may_number_deeds(name: str, numbers: np.ndarray) -> bool:
+    known = numbers[numbers == numbers].astype(float)
+    are_long = known.size and np.median(known) >= _LEAST_DEED_NUMBER
+    is_number = are_long and not (known % 1).any()
+    return names_an_identifier(name) or bool(is_number)
+
+
 def merge_copies(table: Written, prices: np.ndarray, weight: np.ndarray) -> Rows:
     """Merge the rows that agree in price and in every cell, but for a few days."""
-    return distinct_sales(table.values, prices, weight, table.dates, _COPY_DAYS)
+    values = table.values
+    undated = [j for j in range(values.shape[1]) if j not in table.dates]
+    if (found := find_bookkeeping(values, prices, undated)) is not None:
+        values = np.where(np.arange(values.shape[1]) == found, 0, values)
+    return distinct_sales(values, prices, weight, table.dates, _COPY_DAYS)
 
 
 def shared_deeds(

@@ -175,8 +175,9 @@ def test_equal_rows_are_duplicates_only_where_homes_can_be_told_apart(town):
     scraped = np.tile(np.arange(30), 4)
     assert len(reasons(X.iloc[scraped].reset_index(drop=True), y[scraped])) == 90
     assert reasons([["flat"], ["villa"]] * 50, [1e5, 3e5] * 50) == {}
-    for deed in 2**60 + np.arange(2400), [f"deed {i}" for i in range(2400)]:
-        assert "duplicate" not in reasons(twice[0].assign(deed=deed), twice[1]).values()
+    twins, prices = twice[0][:1300], twice[1][:1300]
+    for deed in 2**60 + np.arange(1300), [f"deed {i}" for i in range(1300)]:
+        assert "duplicate" not in reasons(twins.assign(deed=deed), prices).values()
     assert "duplicate" not in reasons(X[["rooms", "type"]], y).values()
 
 

@@ -121,6 +121,12 @@ FORMS = {
     "pair": lambda n, e: {"where": "(" + n.astype(str) + ", " + e.astype(str) + ")"},
     "tuple": lambda n, e: {"lon_lat": list(zip(e, n, strict=True))},
     "geometry": lambda n, e: {"geometry": list(map(Point, e, n))},
+    "outline": lambda n, e: {
+        "plot": [
+            f"POLYGON (({x - 1e-4} {y - 1e-4}, {x + 1e-4} {y}, {x} {y + 1e-4}))"
+            for x, y in zip(e, n, strict=True)
+        ]
+    },
 }
 
 
@@ -138,6 +144,13 @@ def test_coordinates_are_found_in_any_usual_form(sales, form):
     assert_allclose(shown["distance"], expected, rtol=0.01, atol=1e-6)
     assert model.distance_unit_ == ("projected" if is_projected else "km")
     assert len(list(SpatialBlockSplit(2, projected=is_projected).split(table))) == 2
+
+
+def test_coordinates_in_another_system_are_refused(sales):
+    X, y = sales
+    encoder = TableEncoder().fit(X, y)
+    with pytest.raises(ValueError, match=r"degrees in fit, but now .* metres"):
+        encoder.transform(X.assign(latitude=5.3e6, longitude=5.5e5))
 
 
 def test_scaled_coordinates_are_not_degrees(sales):

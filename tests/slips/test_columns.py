@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import root_mean_squared_log_error as rmsle
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
+from sklearn.tree import DecisionTreeRegressor
 
 from skhouse import BPRegressor, MacroSVRRegressor
 from skhouse.datasets import make_sales
@@ -23,6 +24,8 @@ from skhouse.preprocessing import TableEncoder
 
 LEAKS = {
     "ppa": lambda X, y: (y / X["size"]).round(),
+    "€/m²": lambda X, y: (y / X["size"]).round(),
+    "eur_m2": lambda X, y: (y / X["size"]).round(),
     "v7": lambda X, y: (y / X["size"]).round().mask(X.index % 3 > 0),
     "stamp": lambda X, y: 0.01 * y + 0.03 * (y - y.median()).clip(0) + 5,
     "log_target": lambda X, y: np.log(y),
@@ -69,6 +72,26 @@ def test_a_size_that_sets_the_price_exactly_stays(market, name):
     assert TableEncoder().fit(X, 3000 * X[name]).column_kinds_[name] == "number"
 
 
+def test_toy_prices_keep_the_columns_that_make_them():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(20, 250, (2, 100))
+    for X, y in [
+        ({"ms": a, "lot_size": 4 * a + b}, 3000 * a),
+        ({"ms": a, "area": rng.choice(list("ABC"), 100), "rooms": a // 30}, 3000 * a),
+        ({"frontage": a, "depth": b}, 500 * a * b),
+    ]:
+        kinds = TableEncoder().fit(pd.DataFrame(X), y).column_kinds_
+        assert "ignored" not in kinds.values()
+
+
+def test_a_wrapped_regressor_does_not_see_a_leak(market):
+    X, y = market[0][["date", "size", "rooms"]], market[1]
+    model = TimeAdjustedRegressor(DecisionTreeRegressor(random_state=0))
+    with pytest.warns(UserWarning, match="'ppa'.*restates"):
+        model.fit(X.assign(ppa=y / X["size"]), y)
+    assert model.regressor_.feature_importances_[-1] == 0
+
+
 def test_the_only_column_that_informs_stays(market):
     y = market[1]
     X = pd.DataFrame({"tax": y / 50, "noise": np.random.default_rng(0).random(len(y))})
@@ -113,6 +136,7 @@ def test_an_asking_price_is_a_feature_but_the_trend_is_not_counted_twice(is_wrap
 IDENTIFIERS = {
     "Id": lambda n: np.arange(n) + 1,
     "Unnamed: 0": lambda n: np.arange(n),
+    "S.No": lambda n: np.arange(n) + 1000,
     "counter": lambda n: np.arange(n),
     "sale_id": lambda n: 7919 * np.arange(n) % 100_003,
     "reference": lambda n: [
@@ -128,6 +152,12 @@ def test_an_identifier_is_ignored(market, name):
         X.assign(**{name: IDENTIFIERS[name](len(X))}), y
     )
     assert_array_equal(found, TableEncoder().fit_transform(X, y))
+
+
+def test_an_id_that_sales_share_is_a_category(market):
+    X, y = market[:2]
+    encoder = TableEncoder().fit(X.assign(building_id=X.index // 2), y)
+    assert encoder.column_kinds_["building_id"] == "category"
 
 
 def test_being_unique_or_sorted_makes_no_identifier():

@@ -38,6 +38,24 @@ def test_a_late_date_does_not_set_the_last_period_of_an_index(months):
     assert slipped == pytest.approx(clean, rel=0.03)
 
 
+def test_one_sale_does_not_set_the_last_period_of_a_small_index():
+    X, y = make_sales(400, return_X_y=True, growth=0.05, cycle=0, random_state=0)
+    y = y.mask(y.index == y[X["date"] > X["date"].quantile(0.9)].idxmin(), 0.7 * y)
+    clean, slipped = (
+        HedonicIndex().fit(table, y).adjust(1.0, "2020-01")
+        for table in (X, with_late_sale(X, y, 1))
+    )
+    assert slipped == pytest.approx(clean, rel=0.03)
+
+
+def test_a_batch_of_recent_sales_is_no_slip(market):
+    X, y = market[:2]
+    new = X["date"].nlargest(8).index
+    rows = X.index[X["date"] < X["date"].quantile(0.8)].union(new)
+    index = HedonicIndex().fit(X.loc[rows], y[rows]).index_
+    assert index.index[-1] == X["date"].max().to_period("M")
+
+
 @pytest.fixture(scope="module")
 def index():
     return make_macro(return_X_y=True, random_state=0)[1]
@@ -51,6 +69,15 @@ def test_a_lone_jump_is_not_taken_for_growth(index, place):
     )
     # A jump in the last value stays in the level: it may be real.
     assert_allclose(found / clean, 1.1 if place == -1 else 1, atol=0.03)
+
+
+@pytest.mark.parametrize("factor", [1.01, 1.02, 1.03, 1.05])
+def test_a_small_slip_in_the_last_value_is_not_compounded(index, factor):
+    slipped = index.mask(index.index == index.index[-1], factor * index)
+    clean, found = (
+        IndexForecaster().fit(None, y).forecast(12).iloc[-1] for y in (index, slipped)
+    )
+    assert found / clean < factor + 0.05
 
 
 @pytest.mark.parametrize(("place", "factor"), [(-1, 10), (100, 0.1), (0, 10)])

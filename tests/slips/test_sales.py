@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skhouse import ComparablesRegressor
+from skhouse import BPRegressor, ComparablesRegressor
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening import SaleScreener
 
@@ -30,6 +30,22 @@ def test_a_labelled_class_is_judged_by_its_own_prices(market, new_model, every, 
         1, abs=0.1
     )
     assert np.mean(SaleScreener().fit_predict(X, y)[is_apart] == 1) > 0.97
+
+
+def test_a_number_that_a_few_rents_share_is_no_class(market):
+    X, y, is_rent = with_class(*market[:2], 3, 1 / 250)
+    lot = np.random.default_rng(0).integers(1000, 1400, len(X))
+    lot[np.flatnonzero(is_rent)[:8]] = 777
+    model = BPRegressor(random_state=0).fit(X.assign(plot_number=lot), y)
+    homes = market[2].assign(kind="home")
+    shared, other = (model.predict(homes.assign(plot_number=n)) for n in (777, 778))
+    assert_allclose(shared, other, rtol=0.01)
+
+
+def test_the_screener_keeps_rents_in_a_market_of_widely_spread_prices(market):
+    X, y = market[:2]
+    X, y, is_rent = with_class(X, y**2 / y.median(), 5, 1 / 250)
+    assert np.mean(SaleScreener().fit_predict(X, y)[is_rent] == 1) > 0.97
 
 
 def test_labelled_gifts_stay_out_with_a_warning(market, new_model):
@@ -61,17 +77,28 @@ def test_copies_share_a_fold_and_keep_their_dates(market):
     assert_allclose(second["date"] - first["date"], 1 / 365.25)
 
 
-def test_the_screener_marks_copies_whatever_their_row_number(market):
+BOOKKEEPING = {
+    "Id": np.arange(4000),
+    "document": 20_140_000 + 7 * np.arange(4000),
+    "source": np.repeat(["agent", "registry"], 2000),
+}
+
+
+@pytest.mark.parametrize("name", BOOKKEEPING)
+def test_copies_are_known_whatever_their_bookkeeping(market, name):
     X, y = recorded_twice(*market[:2])
-    report = SaleScreener().fit(X.assign(Id=X.index), y).report_
+    X = X.assign(**{name: BOOKKEEPING[name]})
+    assert TableEncoder().fit(X, y).column_kinds_[name] == "ignored"
+    report = SaleScreener().fit(X, y).report_
     assert report.index[report["reason"] == "duplicate"].tolist() == list(
         range(2000, 4000)
     )
 
 
-def test_the_screener_marks_a_deed_s_price_on_each_of_its_rows(sales):
+@pytest.mark.parametrize("deed", ["D-{}".format, lambda i: 2_014_000_000 + 3 * i])
+def test_the_screener_marks_a_deed_s_price_on_each_of_its_rows(sales, deed):
     X, y = sales
-    X = X.assign(deed=[f"D-{i}" for i in X.index], part="house")
+    X = X.assign(deed=list(map(deed, X.index)), part="house")
     sheds = X[:40].assign(part="shed", size=np.nan, rooms=np.nan)
     report = (
         SaleScreener()
@@ -105,3 +132,12 @@ def test_a_home_past_the_largest_sale_is_flagged_and_less_sure(market):
     assert past["flag"].str.contains("too unlike the sales in size").all()
     assert not largest["flag"].fillna("").str.contains("in size").any()
     assert (past["fsd"] > largest["fsd"]).all()
+
+
+def test_one_mistyped_size_does_not_hide_the_largest_sale(market):
+    X, y, homes, _ = market
+    largest = X["size"].max()
+    X = X.assign(size=X["size"].mask(X.index == 0, 100 * X["size"]))
+    model = ComparablesRegressor(max_iter=20, n_trees=10, n_members=1).fit(X, y)
+    flags = model.appraise(homes[:20].assign(size=1.2 * largest))["flag"]
+    assert flags.str.contains("unlike the sales in size").all()
