@@ -9,6 +9,7 @@ import unicodedata
 from skhouse._tables._spellings import MISSING_WORDS
 
 _PUNCTUATION = str.maketrans("\u2212\u2013\u2014\u2019٬٫٠١٢٣٤٥٦٧٨٩", "---',.0123456789")  # noqa: RUF001
+_MOST_SORTED = 100_000
 _OTHER_SPACE = re.compile(r"[^\S \n]")
 # These begin with a fixed character, which a search can skip ahead to.
 _BETWEEN_DIGITS = re.compile(r" (?<=[0-9] ) *+(?=[0-9])")
@@ -54,8 +55,12 @@ def are_stated(labels: list[str]) -> list[bool]:
 
 
 def label_sample(labels: list[str], size: int) -> list[str]:
-    """Return at most `size` evenly spaced labels, the same for any order of rows."""
-    return sorted(labels)[:: 1 + len(labels) // size]
+    """Return at most `size` evenly spaced labels.
+
+    They are the same for any order of the rows, unless there are too many to sort.
+    """
+    ordered = sorted(labels[:: 1 + len(labels) // _MOST_SORTED])
+    return ordered[:: 1 + len(ordered) // size]
 
 
 def plain_signs(text: str) -> str:

@@ -68,10 +68,9 @@ def number_format(
         return None
     # Where all are written alike, a sample speaks for them.
     if len(labels) > MANY_LABELS:
-        ordered = sorted(labels)
-        sample = ordered[:: 2 + len(labels) // MANY_LABELS]
+        sample = label_sample(labels, MANY_LABELS - 1)
         alike = number_format(name, sample, np.ones(len(sample)), decimal, is_declared)
-        if alike and np.isfinite(read_common_pattern(ordered, alike)).all():
+        if alike and np.isfinite(read_common_pattern(labels, alike)).all():
             return alike
     amounts = list(map(parse_amount, labels))
     found = [amount for amount in amounts if amount]

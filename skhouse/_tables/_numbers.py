@@ -25,7 +25,7 @@ UNDECIDED = "?"
 MANY_LABELS = 100
 _MAX_MILLIONS = 20
 _FAR_FROM_RANGE, _RANGE_MARGIN = 10, 2  # As factors.
-_AFFIXES = re.compile(r"(\D{0,9}?)[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")
+_AFFIXES = re.compile(r"(\D{0,9}?)-?[0-9](?:[\s.,']?[0-9])*+(\D{0,12})")
 _NUMBER = r"-?[0-9]{1,25}+(?:\.[0-9]{1,25}+)?+"
 _ALL_PLAIN = re.compile(rf"(?:{_NUMBER}\n)*+")
 _PLAIN = re.compile(
@@ -182,7 +182,8 @@ def read_common_pattern(labels: list[str], form: NumberFormat) -> np.ndarray:
         return values
     groups = ("," if mark == "." else ".") + "' \u00a0\u202f"
     whole = rf"[1-9][0-9]{{0,2}}+(?:[{groups}][0-9]{{3}}){{1,5}}+|[0-9]{{1,15}}+"
-    number = rf"((?:{whole})(?:[{mark}][0-9]{{1,15}}+)?)"
+    sign = "" if before else "-?"  # After letters, a hyphen may be a code's.
+    number = rf"({sign}(?:{whole})(?:[{mark}][0-9]{{1,25}}+)?)"
     pattern = re.compile(re.escape(before) + number + re.escape(after))
     lines = "\n".join([m[1] if m else "nan" for m in map(pattern.fullmatch, labels)])
     for group in groups:

@@ -18,7 +18,7 @@ from skhouse.datasets._header import (
 )
 from skhouse.datasets._records import Record
 
-_BLOCK_ROWS = 20_000
+_BLOCK_ROWS = 5000
 _SHOWN_CHARACTERS = 80
 TITLE = "title"
 ROW_NAMES = "[row names]"
@@ -99,8 +99,8 @@ def take_labels(cells: Cells, rows: np.ndarray) -> Cells:
 
 def join_labels(parts: list[Cells]) -> Cells:
     """Return columns of labels one below the other, with each label once."""
-    labels = np.array([label for part in parts for label in part.values], dtype=object)
-    merged, distinct = pd.factorize(labels)
+    labels = itertools.chain.from_iterable(part.values for part in parts)
+    merged, distinct = pd.factorize(np.fromiter(labels, object))
     starts = np.cumsum([0, *(len(part.values) for part in parts)])
     codes = [
         merged[start + part.codes] for start, part in zip(starts, parts, strict=False)
@@ -140,15 +140,18 @@ def _as_columns(
     # In blocks, so that a label that many rows share is held once.
     parts: list[list[Cells]] = [[] for _ in range(width)]
     lines: list[int] = []
-    while block := list(itertools.islice(records, _BLOCK_ROWS)):
-        rows = [
-            row if len(row) == width else _fitted(source, line, row, width)
-            for line, row in block
-        ]
-        lines += [line for line, _ in block]
-        for part, column in zip(parts, np.array(rows, dtype=object).T, strict=True):
+    while True:
+        # One flat list: a list per row would keep the garbage collector busy.
+        block: list[str] = []
+        for line, row in itertools.islice(records, _BLOCK_ROWS):
+            block += row if len(row) == width else _fitted(source, line, row, width)
+            lines.append(line)
+        if not block:
+            break
+        columns = np.fromiter(block, object, len(block)).reshape(-1, width).T
+        for part, column in zip(parts, columns, strict=True):
             codes, labels = pd.factorize(column)
-            part.append(Cells("text", list(map(str.strip, labels)), codes))
+            part.append(Cells("text", list(map(str.strip, labels.tolist())), codes))
     if not lines:
         raise ValueError(f"{source} has a header but no sales below it.")
     return list(map(join_labels, parts)), np.array(lines)
