@@ -49,7 +49,8 @@ def evident_kind(name: str, cells: Cells, stated: list[str]) -> str | None:
 
 def _are_codes(name: str, labels: list[str]) -> bool:
     """Return whether a float would lose a code's leading zeros, or its last digits."""
-    odd = [s for s in labels if (s[0] == "0" != s or 15 < len(s) < 40) and s.isdigit()]
+    whole = filter(str.isdigit, labels)
+    odd = [s for s in whole if s[0] == "0" != s or 15 < len(s) < 40]
     if not odd or names_money(name):
         return False
     # Codes have one width. Among other numbers, one or two such cells are slips.

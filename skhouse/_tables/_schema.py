@@ -37,6 +37,7 @@ KINDS = ("number", "boolean", "category", "date", "text", "point", "ignored")
 _MOST_NAMED_LEVELS = 200
 _FEW_ODD = 0.1  # Of the distinct cells. So few are gaps, and leave the column its kind.
 _SAMPLE_ROWS = 2000
+_VERY_MANY_LABELS = 10_000
 _TWO_DIGITS = re.compile(r"[0-9]{2}")
 
 
@@ -210,10 +211,12 @@ def _as_numbers(
     decimal: str | None,
     is_declared: bool,
 ) -> ColumnSchema | None:
-    # Labels that differ in their padding alone are one label.
-    codes, distinct = pd.factorize(np.array(labels, dtype=object))
-    rows = np.bincount(codes, rows, len(distinct))
-    form = number_format(name, list(distinct), rows, decimal, is_declared)
+    # Labels that differ in their padding alone are one label. Among very many, a few
+    # such twins decide nothing.
+    if len(labels) < _VERY_MANY_LABELS:
+        codes, distinct = pd.factorize(np.array(labels, dtype=object))
+        labels, rows = list(distinct), np.bincount(codes, rows, len(distinct))
+    form = number_format(name, labels, rows, decimal, is_declared)
     return ColumnSchema(name=name, kind="number", number_format=form) if form else None
 
 

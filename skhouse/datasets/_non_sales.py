@@ -44,32 +44,29 @@ def _rows_of(grid: Grid, row: Row) -> np.ndarray:
 
 
 def _without_subtotals(grid: Grid) -> Grid:
-    suspects = np.full(len(grid.lines), False)
-    for cells in grid.columns:
-        if _TOTAL.search(
-            "\n".join(label for label in cells.values if label[:1].isalpha())
-        ):
-            suspects |= (
-                cells.per_row([bool(_TOTAL.search(s)) for s in cells.values]) == 1
-            )
-    if not suspects.any():
+    """Drop the rows named as a total that hold the sum of the rows since the last."""
+    is_named = np.any([_names_a_total(cells) for cells in grid.columns], axis=0)
+    numeric = list(filter(_is_numeric, grid.columns))
+    if not is_named.any() or not numeric:
         return grid
-    amounts = np.array(
-        [_amounts(cells) for cells in grid.columns if _is_numeric(cells)]
-    )
+    amounts = np.array(list(map(_amounts, numeric)))
     sums = np.nancumsum(amounts, axis=-1)
     totals, start = [], 0
-    for i in np.flatnonzero(suspects).tolist() if amounts.size else ():
+    for i in np.flatnonzero(is_named).tolist():
         since = sums[..., i - 1] - (sums[..., start - 1] if start else 0)
-        if (
-            i > start
-            and (
-                np.isclose(amounts[..., i], since, rtol=1e-9) & (since > _LEAST_SUM)
-            ).any()
-        ):
+        is_sum = np.isclose(amounts[..., i], since, rtol=1e-9) & (since > _LEAST_SUM)
+        if i > start and is_sum.any():
             totals.append(i)
             start = i + 1
     return grid.without(np.array(totals), "total")
+
+
+def _names_a_total(cells: Cells) -> np.ndarray:
+    assert cells.codes is not None
+    has_words = max(cells.values) >= "A"  # Digits and signs sort before letters.
+    if not has_words or not _TOTAL.search("\n".join(cells.values)):
+        return np.full(len(cells.codes), False)
+    return np.array([bool(_TOTAL.search(label)) for label in cells.values])[cells.codes]
 
 
 def _without_footers(grid: Grid) -> Grid:
@@ -115,10 +112,7 @@ def _is_summary(grid: Grid, i: int, n_sales: int) -> bool:
         amounts = _amounts(grid.columns[j])
         amounts = amounts[np.isfinite(amounts[:, :n_sales]).any(axis=1)]
         own, above = amounts[:, i], amounts[:, :n_sales]
-        if not (
-            np.nanmax(above, axis=1, initial=-np.inf)
-            > np.nanmin(above, axis=1, initial=np.inf)
-        ).any():
+        if not (np.nanmax(above, axis=1) > np.nanmin(above, axis=1)).any():
             continue
         is_sum = np.isclose(own, np.nansum(above, axis=1), rtol=_ROUNDING / 100)
         if (is_sum & (own > _LEAST_SUM)).any():
