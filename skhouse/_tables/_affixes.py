@@ -4,10 +4,14 @@ import itertools
 import re
 from collections import Counter
 
+import numpy as np
+
+from skhouse._tables._amounts import parse_amount
 from skhouse._tables._labels import label_sample
 
 _SHARE = 0.9
 _MAX_WORDS = 3
+_LEAST_WHOLE_PRICE = 1e4
 
 Affixes = tuple[str, str]  # What comes before the rest, and after it, in lower case.
 
@@ -33,6 +37,13 @@ def without_affixes(labels: list[str], affixes: Affixes) -> list[str]:
     before, after = (r"\s+".join(map(re.escape, part.split())) for part in affixes)
     pattern = re.compile(rf"\A{before}\s*|(?<!\s)\s*{after}\Z", re.I)
     return [pattern.sub("", label) for label in labels]
+
+
+def may_lack_a_multiplier(labels: list[str]) -> bool:
+    """Return whether amounts are so small that the next word may mean "thousand"."""
+    amounts = filter(None, map(parse_amount, label_sample(labels, 20)))
+    sizes = [np.fmax(a.point, a.comma) * a.times for a in amounts]
+    return not sizes or bool(np.median(sizes) < _LEAST_WHOLE_PRICE)
 
 
 def _shared_words(cells: list[list[str]]) -> list[str]:

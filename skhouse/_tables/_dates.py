@@ -146,6 +146,8 @@ def _plausible(readings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
     readings = past or readings
     spans = {form: np.nanmax(days) - np.nanmin(days) for form, days in readings.items()}
+    if spans.get(_YEAR_MONTH_DAY, np.inf) < DAYS_PER_YEAR:
+        return readings  # Its one year may be the day by which months are dated.
     longest = max(_SPAN_FACTOR * min(spans.values(), default=0), _LONG_SPAN_DAYS)
     return {form: days for form, days in readings.items() if spans[form] <= longest}
 

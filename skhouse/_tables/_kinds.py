@@ -55,7 +55,7 @@ def _are_codes(name: str, labels: list[str]) -> bool:
         return False
     # Codes have one width. Among other numbers, one or two such cells are slips.
     has_one_width = len(set(map(len, labels))) == 1 and not names_a_size(name)
-    return has_one_width or len(odd) > _ODD_SHARE * len(labels)
+    return has_one_width or len(odd) > max(_ODD_SHARE * len(labels), 1)
 
 
 def _are_yes_or_no(labels: list[str]) -> bool:

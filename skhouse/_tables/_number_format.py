@@ -39,7 +39,6 @@ from skhouse._tables._spellings import UNITS
 _HINT_VOTE = 0.06
 _FOREIGN_FACTOR = 20
 _MAYBE_THOUSANDS = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", re.M)
-_ROUND_THOUSANDS = re.compile(r"[0-9]{2}[.,][0-9]{2}0")
 _LETTERED = re.compile(r"[0-9]++-?[A-Za-z]{1,2}")
 _ZONE = re.compile(r"[A-Za-z]{1,3}[0-9]{1,2}(?:\.5)?")
 _TYPE = re.compile(r"[0-9.]++[A-Z][a-z]++")
@@ -108,9 +107,8 @@ def settle_decimals(forms: dict[str, NumberFormat]) -> None:
         if form["decimal"] is None:
             form["decimal"] = mark
         elif form["decimal"] == UNDECIDED:
-            example = form["example"]
-            is_round_price = names_money(name) and _ROUND_THOUSANDS.search(example)
-            if is_round_price and mark is not None and mark in example:
+            is_price = names_money(name) and not form["fallback_decimal"]
+            if is_price and mark is not None and mark in form["example"]:
                 continue
             if mark or form["fallback_decimal"]:
                 form["decimal"], form["example"] = mark or form["fallback_decimal"], ""
@@ -168,12 +166,18 @@ def _typical_size(amounts: list[Amount]) -> float:
 
 def _learn_mil(form: NumberFormat, amounts: list[Amount]) -> None:
     """Take "mil" for a thousand or a million, whichever fits the other amounts."""
-    if numbers := [np.fmin(a.point, a.comma) for a in amounts if a.is_mil]:
-        number, others = np.median(numbers), [a for a in amounts if not a.is_mil]
-        if others:
-            form["mil"] = 1e6 if _typical_size(others) > number * 10**4.5 else 1e3
-        else:
-            form["mil"] = usual_mil(float(number))
+    numbers = [np.fmin(a.point, a.comma) for a in amounts if a.is_mil]
+    if not (numbers := [number for number in numbers if number > 0]):
+        return
+    typical, others = float(np.median(numbers)), [a for a in amounts if not a.is_mil]
+    if others:
+        form["mil"] = 1e6 if _typical_size(others) > typical * 10**4.5 else 1e3
+    # Otherwise, as in 950 mil beside 1.2 mil, each cell has a meaning of its own.
+    elif (
+        np.log(numbers).std()
+        <= np.log([n * usual_mil(n) for n in numbers]).std() + 1e-9
+    ):
+        form["mil"] = usual_mil(typical)
 
 
 def _learn_foreign(form: NumberFormat, amounts: list[Amount]) -> None:

@@ -9,7 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skhouse._tables._affixes import shared_affixes, without_affixes
+from skhouse._tables._affixes import (
+    may_lack_a_multiplier,
+    shared_affixes,
+    without_affixes,
+)
 from skhouse._tables._amounts import is_money
 from skhouse._tables._cells import Cells, as_labels, column_position
 from skhouse._tables._dates import ISO, DateHints, compact_date_format, date_format
@@ -153,7 +157,10 @@ def _compact_dates(
         return None
     labels = as_labels(cells).values
     labels = list(itertools.compress(labels, are_stated(labels)))
-    if not labels or are_numeric_dates("date", plain_numbers(labels)):
+    is_padded = any(len(s) > 5 and s[0] == "0" != s[1] for s in labels)  # No serial is.
+    if not labels or (
+        not is_padded and are_numeric_dates("date", plain_numbers(labels))
+    ):
         return None
     return compact_date_format(name, [label for label in labels if label != "0"], hints)
 
@@ -184,9 +191,9 @@ def _infer_from_labels(
         bare = without_affixes(stated, affixes)
         if kind != "number" and (schema := _as_dates(name, bare, hints)):
             return schema | {"affixes": affixes}
-        schema = (
-            None if kind == "date" else _as_numbers(name, bare, rows, decimal, False)
-        )
+        if kind == "date" or (affixes[1] and may_lack_a_multiplier(bare)):
+            continue
+        schema = _as_numbers(name, bare, rows, decimal, False)
         if schema and is_money(schema["number_format"]["unit"]):
             return schema | {"affixes": affixes}
     if kind == "date":

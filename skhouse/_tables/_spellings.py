@@ -92,10 +92,11 @@ CURRENCIES |= {code: code for code in SHARED_SIGNS}
 
 MULTIPLIERS = _meanings(
     {
-        1e3: "k thousand tsd tys mil ribu rb тыс",
+        1e3: "k thousand tsd tausend duizend tusen tys mil ribu rb тыс",
         1e4: "万 萬 만",
         1e5: "l lac lacs lakh lakhs",
-        1e6: "m mn mio mln mill million millions millionen millones juta jt triệu млн",
+        1e6: "m mn mio mln mill million millions millionen millones juta jt triệu млн "
+        "milhão milhões miljoen miljoner milione milioni",
         1e7: "cr crore crores",
         1e8: "億 亿 억",
         1e9: "b bn billion mrd miliar milyar tỷ",

@@ -1,6 +1,7 @@
 """The index labels by which users know their rows."""
 
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,8 @@ def row_labels(X: Any, start: int = 0) -> pd.Index:
 
 class SaleLabels(NamedTuple):
     label: np.ndarray
-    duplicate_label: (
-        np.ndarray
-    )  # That of a second row with this content, or else `label`.
+    # That of a second row with this content, or else `label`.
+    duplicate_label: np.ndarray
 
 
 def sale_labels(labels: pd.Index, first: np.ndarray, sale: np.ndarray) -> SaleLabels:
@@ -28,6 +28,8 @@ def sale_labels(labels: pd.Index, first: np.ndarray, sale: np.ndarray) -> SaleLa
     others = np.flatnonzero((sale >= 0) & (codes != codes[first][sale]))
     duplicate[sale[others]] = others
     is_zoned = isinstance(labels.dtype, pd.DatetimeTZDtype)
+    if is_zoned and (zone := getattr(labels.dtype.tz, "zone", None)):
+        labels = labels.tz_convert(ZoneInfo(zone))  # skops cannot save pytz's zones.
     plain = labels.to_pydatetime() if is_zoned else labels.to_numpy()  # For skops.
     return SaleLabels(plain[first], plain[duplicate])
 

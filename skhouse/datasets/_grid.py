@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skhouse._tables import Cells
+from skhouse._tables import Cells, names_an_identifier
 from skhouse.datasets._header import (
     FULL_SHARE,
     HEAD_ROWS,
@@ -66,7 +66,7 @@ def make_grid(
     if header is not None and header >= len(rows):
         raise ValueError(f"header={header}, but {source} has {len(rows)} rows.")
     if header is None and names is None and (header := find_header(rows)) is None:
-        line = next(line for line, row in head if any(map(is_value, filled(row))))
+        line = max(head, key=lambda record: len(filled(record[1])))[0]
         raise ValueError(
             f"{source} seems to have no column names: row {line} holds numbers. Give "
             f"them with names=[...], or pass header={line - 1} if those are the names."
@@ -117,7 +117,10 @@ def _checked_names(source: str, header: Record, below: list[Row]) -> list[str]:
             f"{source} has values such as {next(filter(is_value, extra))!r} after the "
             f"column names in row {line}. Start a new line before the first sale."
         )
-    return [ROW_NAMES, *names] if _have_row_names(sales, len(names)) else names
+    # Under a name such as "id", the first cells are that column's.
+    if not names_an_identifier(names[0]) and _have_row_names(sales, len(names)):
+        return [ROW_NAMES, *names]
+    return names
 
 
 def _have_row_names(sales: list[Row], n_names: int) -> bool:
@@ -161,7 +164,8 @@ def _fitted(source: str, line: int, row: Row, width: int) -> Row:
     if filled(row[width:]):
         raise ValueError(
             f"Row {line} of {source} has more cells than the {width} column names. "
-            "Quote any cell that holds the separator."
+            "Quote any cell that holds the separator or, if a name is missing, give "
+            "them all with names= and header=."
         )
     return row[:width] + [""] * (width - len(row))
 

@@ -10,6 +10,7 @@ from skhouse._tables import are_stated, is_money, looks_like_a_date, parse_amoun
 HEAD_ROWS = 40
 FULL_SHARE = 0.6  # A title, or a row that groups the names, fills fewer cells.
 _LETTER = re.compile(r"[^\W\d_]")
+_LONG_NUMBER = re.compile(r"[0-9][0-9,. ]{2,}[0-9]")
 
 Row = list[str]
 
@@ -19,7 +20,10 @@ def find_header(rows: list[Row]) -> int | None:
 
     They come before the sales, and have words where the sales have numbers.
     """
-    places = [i for i, row in enumerate(rows) if filled(row) and not _is_comment(row)]
+    width = np.median([len(row) for row in rows if row] or [0])
+    places = [
+        i for i, row in enumerate(rows) if filled(row) and not _is_remark(row, width)
+    ]
     numeric = numeric_columns([rows[i] for i in places])
     is_sale = [is_like_a_sale(rows[i], numeric) for i in places]
     runs = zip(is_sale, [*is_sale[1:], True], strict=False)
@@ -40,13 +44,15 @@ def find_header(rows: list[Row]) -> int | None:
         if cell
     }
     # A sale may have words in place of its numbers, but it shares its labels.
-    return max(
+    best = max(
         full,
         key=lambda i: (
             sold.isdisjoint(enumerate(rows[i])),
             sum(_is_name(_cell(rows[i], j)) for j in numeric),
         ),
     )
+    below = [rows[i] for i in places if i > best]
+    return None if _has_amounts_like(rows[best], below) else best
 
 
 def numeric_columns(rows: list[Row]) -> list[int]:
@@ -98,5 +104,19 @@ def _is_name(cell: str) -> bool:
     return bool(_LETTER.search(cell)) and not is_value(cell)
 
 
-def _is_comment(row: Row) -> bool:
-    return row[0].startswith(("# ", "sep="))
+def _is_remark(row: Row, width: float) -> bool:
+    """Tell a comment, and a line such as "Records:,30", from a row of the table."""
+    is_labelled = row[0].strip().endswith(":") and len(filled(row)) <= 2 < width
+    return is_labelled or (row[0].startswith(("# ", "sep=")) and len(row) != width)
+
+
+def _has_amounts_like(row: Row, below: list[Row]) -> bool:
+    """Return whether a cell is worded as most below it are, around a long number."""
+    for j, cell in enumerate(row):
+        wording = _LONG_NUMBER.sub("0", cell.strip())
+        n_alike = sum(
+            _LONG_NUMBER.sub("0", _cell(other, j)) == wording for other in below
+        )
+        if _LONG_NUMBER.search(cell) and _is_name(cell) and n_alike > len(below) / 2:
+            return True
+    return False

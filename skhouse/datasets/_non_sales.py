@@ -12,13 +12,16 @@ from skhouse.datasets._grid import Grid, label_at
 from skhouse.datasets._header import HEAD_ROWS, Row, filled, is_units, is_value
 
 _SAMPLE_ROWS = 200
-_SUMMARY_ROWS = 3
+_SUMMARY_ROWS = 5
 _MIN_SALES = 5  # After fewer, a sale may equal their sum or mean by chance.
 _LEAST_SUM = 100  # A column of counts or flags may match by chance.
+_LEAST_MEAN = 1000
+_SUM_TOLERANCE = 0.01  # The cells of a sum may each have been rounded.
 _ROUNDING = 5e-4  # How far a printed mean may be from the true one.
 # These only say where to look for a subtotal.
 _TOTAL = re.compile(
-    r"tota+l|\bsum(?:me|a|ma)?\b|gesamt|razem|yhteensä|jumlah|итог|[合小][计計]", re.I
+    r"tota+l|\bsum(?:me|a|ma)?\b|gesamt|ergebnis|razem|yhteensä|jumlah|итог|[合小][计計]",
+    re.I,
 )
 
 
@@ -90,6 +93,8 @@ def _is_note(grid: Grid, i: int, always_filled: list[int]) -> bool:
     row = grid.row(i)
     if not any(character.isalnum() for cell in row for character in cell):
         return True
+    if len(filled(row)) > 2 and any(map(is_value, filled(row))):
+        return False  # A sale of land lacks most cells too.
     n_gaps = sum(not row[j] for j in always_filled)
     is_lone = len(filled(row)) == 1 and n_gaps > 0
     first = next(j for j, cell in enumerate(row) if cell)
@@ -98,7 +103,7 @@ def _is_note(grid: Grid, i: int, always_filled: list[int]) -> bool:
 
 
 def _is_summary(grid: Grid, i: int, n_sales: int) -> bool:
-    """Return whether row i holds the sums or means of the first `n_sales` rows."""
+    """Return whether row i sums up the first `n_sales` rows, as their means do."""
     row = grid.row(i)
     numbers = [j for j, cell in enumerate(row) if parse_amount(cell)]
     # A summary has a label, or a gap, where the sales have something else.
@@ -107,20 +112,30 @@ def _is_summary(grid: Grid, i: int, n_sales: int) -> bool:
         return False
     if n_sales < _MIN_SALES and all(row) and not _TOTAL.search(" ".join(row)):
         return False
-    n_means = n_varied = 0
+    tolerance = _SUM_TOLERANCE if n_sales >= _MIN_SALES else 1e-6
+    matches, is_telling = [], False
     for j in numbers:
         amounts = _amounts(grid.columns[j])
         amounts = amounts[np.isfinite(amounts[:, :n_sales]).any(axis=1)]
         own, above = amounts[:, i], amounts[:, :n_sales]
         if not (np.nanmax(above, axis=1) > np.nanmin(above, axis=1)).any():
             continue
-        is_sum = np.isclose(own, np.nansum(above, axis=1), rtol=_ROUNDING / 100)
+        is_sum = np.isclose(own, np.nansum(above, axis=1), rtol=tolerance)
         if (is_sum & (own > _LEAST_SUM)).any():
             return True
-        n_varied += 1
         centres = np.nanmean(above, axis=1), np.nanmedian(above, axis=1)
-        n_means += bool(np.isclose(own, centres, rtol=_ROUNDING, atol=0.5).any())
-    return n_sales >= _MIN_SALES and 0 < n_means == n_varied
+        is_centre = np.isclose(own, centres, rtol=_ROUNDING, atol=0.5).any(axis=0)
+        is_end = (own == np.nanmin(above, axis=1)) | (own == np.nanmax(above, axis=1))
+        matches.append((is_centre.any(), is_end.any()))
+        is_telling |= (is_centre & (own > _LEAST_MEAN)).any()
+    if n_sales < _MIN_SALES or not matches:
+        return False
+    share_of_means, share_of_ends = np.mean(matches, axis=0)
+    # Any sale may be the dearest, but below a mean such a row is the maximum.
+    is_extreme = share_of_ends == 1 and i > n_sales
+    return bool(
+        share_of_means == 1 or (is_telling and share_of_means >= 0.5) or is_extreme
+    )
 
 
 def _is_new_label(cells: Cells, i: int) -> bool:

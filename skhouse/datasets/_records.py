@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from skhouse.datasets._header import (
 )
 
 _SEPARATORS = "\t;|,"  # A comma may be a decimal mark, so it loses a tie.
+_QUOTED_NAMES = re.compile(r'"[^"]*" "')  # R parts cells by spaces, and quotes names.
 _NO_SEPARATOR = "\x1f"
 _HEAD_CHARACTERS = 2**18
 _END = "\x1e"  # A last line of our own. If it is not a row, a quote was left open.
@@ -41,9 +43,8 @@ def long_cells() -> Iterator[None]:
 def read_records(path: Path, text: str, header: int | None) -> Iterator[Record]:
     """Yield the rows, split by the separator that makes them most regular."""
     head = text[:_HEAD_CHARACTERS]
-    heads = {
-        mark: _first_rows(head, mark, header) for mark in _SEPARATORS if mark in head
-    }
+    marks = _SEPARATORS + (" " if _QUOTED_NAMES.match(head) else "")
+    heads = {mark: _first_rows(head, mark, header) for mark in marks if mark in head}
     scores = {
         mark: _regularity(rows[header:], mark, header is not None)
         for mark, rows in heads.items()
@@ -108,5 +109,5 @@ def _are_sales(
         line.replace('"', "") if line.count('"') % 2 else line for line in lines[:100]
     )
     rows: list[Row] = [next(_reader([line], separator), []) for line in unquoted]
-    whole = [row for row in rows if len(row) >= width > 1]
+    whole = [row for row in rows if len(row) == width > 1]
     return sum(is_like_a_sale(row, numeric) or not numeric for row in whole) >= 2

@@ -77,11 +77,8 @@ def _join_sheets(grids: dict[str, Grid], reasons: dict[str, str]) -> Grid:
         own = set(_keys(grid))
         if len(own & main) < _SHARED_COLUMNS * max(len(own), len(main)):
             reasons[name] = "other columns"
-    rows = {name: _counted_rows(grids[name]) for name in by_size if name not in reasons}
-    for name in reversed(list(rows)):
-        others = [rows[other] for other in rows if other not in (name, *reasons)]
-        if _repeats(rows[name], others, grids[name].names):
-            reasons[name] = "repeats other sheets"
+    alike = {name: grids[name] for name in by_size if name not in reasons}
+    reasons |= dict.fromkeys(_repeating_sheets(alike), "repeats other sheets")
 
     kept = {name: grid for name, grid in grids.items() if name not in reasons}
     skipped = [line for grid in kept.values() for line in grid.skipped]
@@ -119,18 +116,24 @@ def _column(grid: Grid, key: str) -> Cells:
     return Cells("text", [""], np.zeros(len(grid.lines), dtype=np.intp))
 
 
-def _repeats(rows: Counter, others: list[Counter], names: list[str]) -> bool:
-    """Return whether a sheet is a copy, the others put together, or a part of them."""
-    together = sum(others, Counter())
+def _repeating_sheets(grids: dict[str, Grid]) -> list[str]:
+    """Return each sheet that is a copy, the others put together, or a part of them."""
+    shared = sorted(set.intersection(*(set(_keys(grid)) for grid in grids.values())))
+    names = [name for grid in grids.values() for name in grid.names]
     # With a few columns and no date, the sales of two years may look alike.
-    tells_sales_apart = len(names) >= _MANY_COLUMNS or any(map(names_a_date, names))
-    return rows in (together, *others) or (tells_sales_apart and rows <= together)
+    tells_sales_apart = len(shared) >= _MANY_COLUMNS or any(map(names_a_date, names))
+    rows = {name: _counted_rows(grid, shared) for name, grid in grids.items()}
+    # Of two copies, the one with more columns stays.
+    order = sorted(grids, key=lambda n: (len(grids[n].lines), -len(grids[n].names)))
+    for name in reversed(order if shared else []):
+        others = [counts for other, counts in rows.items() if other != name]
+        own, together = rows[name], sum(others, Counter())
+        if own in (together, *others) or (tells_sales_apart and own <= together):
+            del rows[name]
+    return [name for name in grids if name not in rows]
 
 
-def _counted_rows(grid: Grid) -> Counter[tuple[str, ...]]:
-    order = np.argsort(_keys(grid))
-    columns = (
-        np.array(grid.columns[j].values, dtype=object)[grid.columns[j].codes]
-        for j in order
-    )
-    return Counter(zip(*columns, strict=True))
+def _counted_rows(grid: Grid, keys: list[str]) -> Counter[tuple[str, ...]]:
+    columns = [_column(grid, key) for key in keys]
+    labels = (np.array(cells.values, dtype=object)[cells.codes] for cells in columns)
+    return Counter(zip(*labels, strict=True))

@@ -36,6 +36,11 @@ def test_a_word_alone_makes_no_footer(read, word):
         (f"All towns,906,{sum(PRICES)}", {14: "total"}),
         (f",,{sum(PRICES)}", {14: "total"}),
         (f"Total,,{sum(PRICES)}\nPer sale,75.5,142167", {14: "total", 15: "total"}),
+        (f",,{sum(PRICES) + 900}", {14: "total"}),
+        (
+            "Mean,75.5,142167\nMin,70,100000\nMax,81,221000",
+            dict.fromkeys([14, 15, 16], "total"),
+        ),
         ("\nSource: the land registry,,\n12 rows selected", {15: "note", 16: "note"}),
     ],
 )
@@ -47,6 +52,21 @@ def test_a_footer_is_known_by_its_shape(read, footer, expected):
         expected,
         1,
     )
+
+
+def test_sales_of_land_at_the_end_are_no_notes(read):
+    homes = [
+        f"{n} Mill St,flat,yes,no,gas,{70 + n},3,2020-01-01,{n}500" for n in range(9)
+    ]
+    plots = [f"Plot {n},,,,,,,2020-01-01,{n}900" for n in range(3)]
+    sales = read("\n".join(["a,b,c,d,e,area,rooms,date,price", *homes, *plots]))
+    assert (len(sales), reasons(sales)) == (12, {})
+
+
+def test_remarks_and_a_hash_do_not_hide_the_header(read):
+    with pytest.warns(UserWarning, match="above the header"):
+        sales = read("Date:,2024-03-01\nRecords:,12\n# of town,area,price\n" + BODY)
+    assert sales["price"].tolist() == PRICES
 
 
 def test_subtotals_are_left_out(read):
@@ -79,8 +99,10 @@ def test_a_wordy_sale_is_not_the_header(read):
         (HEADER + BODY + '"Rose Cottage,70,1\n' + BODY, "line 14 is never closed"),
         (HEADER.strip() + BODY, "Start a new line"),
         ("Sales of May\n" + BODY, r"row 2 holds numbers.*names="),
+        ("".join(f"Leeds,Sold for £{p}\n" for p in PRICES), "no column names"),
+        ("id,price\n1,100,70\n2,200,80\n", "more cells"),
     ],
-    ids=["stray quotes", "open quote", "glued header", "no header"],
+    ids=["stray quotes", "open quote", "glued", "no header", "worded", "shifted"],
 )
 def test_a_file_that_would_lose_rows_is_refused(read, text, message):
     with pytest.raises(ValueError, match=message):
@@ -93,14 +115,20 @@ def test_a_cell_may_span_lines(read):
     assert sales["town"][0] == "1, High St, Leeds\nnear the park, shops"
 
 
+def test_a_description_with_commas_and_numbers_may_span_lines(read):
+    text = "Flat, 3 rooms, 2 baths, lift\nQuiet, 5 min, 2 parks, shops"
+    assert read(HEADER + f'"{text}",70,5\n' + BODY)["town"][0] == text
+
+
 def test_names_stand_for_a_missing_header_or_replace_one(read):
     names = ["a", "b", "c"]
     assert read(BODY, names=names)["c"].tolist() == PRICES
     assert read(HEADER + BODY, names=names, header=0)["c"].tolist() == PRICES
 
 
-def test_r_s_row_names_become_the_index(read):
-    sales = read('"area"\t"price"\n"1"\t70\t100\n"3"\t80\t200\n')
+@pytest.mark.parametrize("separator", "\t ")
+def test_r_s_row_names_become_the_index(read, separator):
+    sales = read('"area" "price"\n"1" 70 100\n"3" 80 200\n'.replace(" ", separator))
     assert sales.to_dict() == {"area": {1: 70, 3: 80}, "price": {1: 100, 3: 200}}
 
 
@@ -138,6 +166,12 @@ def test_hidden_and_repeating_sheets_are_listed(read):
     listed = {entry["sheet"]: entry["reason"] for entry in sales.attrs["skipped"]}
     assert listed == {"old": "hidden sheet", "all": "repeats other sheets"}
     assert len(read(content, sheet="old")) == 9
+
+
+def test_a_copy_with_one_more_column_is_read_in_place_of_the_original(read):
+    wider = [["town", "price", "rank"], ["Leeds", 100, 2], ["York", 200, 1]]
+    with pytest.warns(UserWarning, match="sheet 'may'"):
+        assert read(workbook(may=MAY, ranked=wider))["rank"].tolist() == [2, 1]
 
 
 def test_the_content_decides_the_format(read):

@@ -46,13 +46,29 @@ def test_digits_alone_are_dates_in_a_column_named_so(form, dtype):
     assert dates(list(map(dtype, DAYS.strftime(form)))) == DAYS.tolist()
 
 
+def test_the_day_of_monthly_dates_is_not_taken_for_their_year():
+    months = pd.date_range("2005", "2025", freq="5MS") + pd.Timedelta(days=14)
+    with pytest.raises(ValueError, match="yearfirst"):
+        dates(months.strftime("%d/%m/%y"))
+
+
+def test_padded_digits_are_no_serial_numbers():
+    cells = ["030613", "040713"]
+    assert dates(cells, yearfirst=True)[0] == pd.Timestamp("2003-06-13")
+
+
+def test_a_word_that_may_be_a_multiplier_is_not_dropped():
+    X = pd.DataFrame({"cost": ["€ 110 tuhatta", "€ 220 tuhatta"], "n": ["03", "4"]})
+    assert TableEncoder().fit(X).column_kinds_ == {"cost": "category", "n": "number"}
+
+
 def test_a_year_and_month_stay_so():
     assert dates([201001, 201112]) == list(pd.to_datetime(["2010-01", "2011-12"]))
 
 
 @pytest.mark.parametrize("other", [{"lat": "40.4001"}, {"rooms": "2.5"}])
 def test_other_columns_cannot_make_a_round_price_a_hundred(other):
-    X = pd.DataFrame({"price": ["100.500", "101.900", "102.000"]} | other)
+    X = pd.DataFrame({"price": ["100.500", "101.925", "102.125"]} | other)
     with pytest.raises(ValueError, match=r"'price'.*'100.500'.*decimal="):
         TableEncoder().fit(X)
 
@@ -66,7 +82,9 @@ def test_other_columns_cannot_make_a_round_price_a_hundred(other):
         (["R$ 250 mil", "R$ 900 mil"], [250e3, 900e3]),
         (["USD 120000", "$ 130000"], [120e3, 130e3]),
         (["slutpris 6 450 000 kr", "Slutpris 995 000 kr"], [6450e3, 995e3]),
-        (["EUR 5.000 incl. fees", "EUR 6.500 incl. fees"], [5000, 6500]),
+        (["EUR 50.000 incl. fees", "EUR 65.000 incl. fees"], [50e3, 65e3]),
+        (["$1.2 mil", "$950 mil", "$2 mil"], [1.2e6, 950e3, 2e6]),
+        (["€ 1,1 miljoen", "€ 950 duizend"], [1.1e6, 950e3]),
     ],
 )
 def test_amounts_are_read_as_their_column_shows(cells, expected):
