@@ -89,7 +89,7 @@ def test_other_columns_cannot_make_a_round_price_a_hundred(other):
 )
 def test_amounts_are_read_as_their_column_shows(cells, expected):
     assert_allclose(read("price", cells), expected)
-    model = BPRegressor().fit([[0], [1]], cells)
+    model = BPRegressor().fit(np.arange(len(cells))[:, None], cells)
     assert min(expected) / 2 < model.predict([[0]])[0] < 2 * max(expected)
 
 
