@@ -79,7 +79,8 @@ def fit_extrapolation(
 
 def _largest(features: np.ndarray) -> np.ndarray:
     """Return each feature's largest value, but for a few far above all the others."""
-    top = np.sort(features, axis=0)[-_MAX_SLIPS - 1 :]
+    first = len(features) - _MAX_SLIPS - 1
+    top = np.sort(np.partition(features, first, axis=0)[first:], axis=0)
     is_slip = np.logical_or.accumulate(
         (top[1:] > _SLIP_FACTOR * top[:-1]) & (top[:-1] > 0)
     )

@@ -267,19 +267,22 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         self._place_unit_ = unit_of_places(values[:, pair])
 
         rows = merge_sales(self._schema_, values, prices, weight)
+        sales = take_by_column(values, rows.first)
         # An array's columns have no names by which to tell a size from a leak.
         if drops_leaks and prices is not None and hasattr(self, "feature_names_in_"):
             kept = declared | set(pair)
-            sales = take_by_column(values, rows.first), prices[rows.first]
-            if dropped := columns_to_drop(self._schema_, *sales, kept):
+            if dropped := columns_to_drop(
+                self._schema_, sales, prices[rows.first], kept
+            ):
                 for j in dropped:
                     self._schema_[j] = ColumnSchema(
                         name=names[j], kind="ignored", misleads=True
                     )
                 values[:, dropped] = 0
                 rows = merge_sales(self._schema_, values, prices, weight)
+                sales = take_by_column(values, rows.first)
 
-        values = take_by_column(values, rows.first)
+        values = sales
         drop_rare_levels(
             self._schema_, values, count_sales(rows, priced=prices is not None)
         )
