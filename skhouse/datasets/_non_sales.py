@@ -15,7 +15,7 @@ _SAMPLE_ROWS = 200
 _SUMMARY_ROWS = 5
 _MIN_SALES = 5  # After fewer, a sale may equal their sum or mean by chance.
 _LEAST_SUM = 100  # A column of counts or flags may match by chance.
-_LEAST_MEAN = 1000
+_LEAST_STD = 1000  # Where amounts vary so much, few equal their mean by chance.
 _SUM_TOLERANCE = 0.01  # The cells of a sum may each have been rounded.
 _ROUNDING = 5e-4  # How far a printed mean may be from the true one.
 # These only say where to look for a subtotal.
@@ -105,37 +105,45 @@ def _is_note(grid: Grid, i: int, always_filled: list[int]) -> bool:
 def _is_summary(grid: Grid, i: int, n_sales: int) -> bool:
     """Return whether row i sums up the first `n_sales` rows, as their means do."""
     row = grid.row(i)
+    # A summary has no date, and a label or a gap where the sales have something else.
     numbers = [j for j, cell in enumerate(row) if parse_amount(cell)]
-    # A summary has a label, or a gap, where the sales have something else.
-    others = (cells for j, cells in enumerate(grid.columns) if j not in numbers)
-    if not any(_is_new_label(cells, i) for cells in others):
+    others = [j for j in range(len(row)) if j not in numbers]
+    is_dated = any(is_value(row[j]) for j in others)
+    if is_dated or not any(_is_new_label(grid.columns[j], i) for j in others):
         return False
-    if n_sales < _MIN_SALES and all(row) and not _TOTAL.search(" ".join(row)):
+    is_long = n_sales >= _MIN_SALES
+    if not is_long and all(row) and not _TOTAL.search(" ".join(row)):
         return False
-    tolerance = _SUM_TOLERANCE if n_sales >= _MIN_SALES else 1e-6
-    matches, is_telling = [], False
-    for j in numbers:
-        amounts = _amounts(grid.columns[j])
-        amounts = amounts[np.isfinite(amounts[:, :n_sales]).any(axis=1)]
-        own, above = amounts[:, i], amounts[:, :n_sales]
-        if not (np.nanmax(above, axis=1) > np.nanmin(above, axis=1)).any():
+    compared = (_matches(_amounts(grid.columns[j]), i, n_sales) for j in numbers)
+    matches = [found for found in compared if found is not None]
+    if any("sum" in found for found in matches):
+        return True
+    if not is_long or not matches:
+        return False
+    n_means = sum("mean" in found for found in matches)
+    if 2 * n_means >= len(matches) and any("exact mean" in found for found in matches):
+        return True
+    # Any sale may be the median or the dearest, so such a row must follow a summary.
+    return i > n_sales and all(matches)
+
+
+def _matches(amounts: np.ndarray, i: int, n_sales: int) -> set[str] | None:
+    """Return which statistics of a column its row i equals; None if it never varies."""
+    found, varies = set(), False
+    for reading in amounts:
+        own, above = reading[i], reading[:n_sales][np.isfinite(reading[:n_sales])]
+        if not above.size or not np.ptp(above):
             continue
-        is_sum = np.isclose(own, np.nansum(above, axis=1), rtol=tolerance)
-        if (is_sum & (own > _LEAST_SUM)).any():
-            return True
-        centres = np.nanmean(above, axis=1), np.nanmedian(above, axis=1)
-        is_centre = np.isclose(own, centres, rtol=_ROUNDING, atol=0.5).any(axis=0)
-        is_end = (own == np.nanmin(above, axis=1)) | (own == np.nanmax(above, axis=1))
-        matches.append((is_centre.any(), is_end.any()))
-        is_telling |= (is_centre & (own > _LEAST_MEAN)).any()
-    if n_sales < _MIN_SALES or not matches:
-        return False
-    share_of_means, share_of_ends = np.mean(matches, axis=0)
-    # Any sale may be the dearest, but below a mean such a row is the maximum.
-    is_extreme = share_of_ends == 1 and i > n_sales
-    return bool(
-        share_of_means == 1 or (is_telling and share_of_means >= 0.5) or is_extreme
-    )
+        varies, miss = True, abs(own - above.mean())
+        tolerance = _SUM_TOLERANCE if above.size >= _MIN_SALES else 1e-6
+        tests = {
+            "sum": own > _LEAST_SUM and abs(own - above.sum()) < tolerance * own,
+            "mean": miss <= 0.5 + _ROUNDING * abs(own),
+            "exact mean": miss <= 0.5 and above.std() > _LEAST_STD and own not in above,
+            "quantile": own in np.quantile(above, [0, 0.5, 1]),
+        }
+        found |= {name for name, holds in tests.items() if holds}
+    return found if varies else None
 
 
 def _is_new_label(cells: Cells, i: int) -> bool:

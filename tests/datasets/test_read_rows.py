@@ -69,6 +69,12 @@ def test_remarks_and_a_hash_do_not_hide_the_header(read):
     assert sales["price"].tolist() == PRICES
 
 
+def test_a_typical_last_sale_is_no_footer(read):
+    body = "".join(f"Leeds,3,98001,{n % 5 + 1}00000\n" for n in range(10))
+    sales = read("town,rooms,zip,price\n" + body + "York,3,98001,300000\n")
+    assert (len(sales), reasons(sales)) == (11, {})
+
+
 def test_subtotals_are_left_out(read):
     subtotal = f"Leeds total,,{sum(PRICES)}\n"
     with pytest.warns(UserWarning, match="line 14"):
