@@ -1,4 +1,4 @@
-"""The twelve tasks: eight public tables, split at random and, if dated, in time."""
+"""The tasks: public tables, split at random or in time, whole or cut to 1,000 sales."""
 
 import argparse
 from dataclasses import dataclass
@@ -8,20 +8,17 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-TASKS = [
-    "king_county/random",
-    "king_county/future",
-    "singapore/random",
-    "singapore/future",
-    "seattle/random",
-    "seattle/future",
-    "ames/random",
-    "ames/future",
-    "california/random",
-    "madrid/random",
-    "helsinki/random",
-    "taiwan/random",
-]
+_DATED = ["king_county", "singapore", "seattle", "ames", "lucas", "seoul", "sydney"]
+_UNDATED = ["california", "madrid", "helsinki", "sao_paulo", "bengaluru"]
+SUITES = {
+    "wide": [
+        *(f"{table}/{how}" for table in _DATED for how in ("random", "future")),
+        *(f"{table}/random" for table in [*_UNDATED, "taiwan"]),
+        "wimbledon/future",
+    ],
+    "small": [f"{table}/small" for table in [*_DATED, *_UNDATED]],
+}
+SMALL_TRAINING, SMALL_TEST = 1000, 3000
 CODE_COLUMNS = ["zipcode", "area", "postcode", "MS SubClass"]
 
 
@@ -44,27 +41,36 @@ def read_table(data, table):
 
 
 def split(name, X, y, seed=0):
-    if name.endswith("/random"):
+    if not name.endswith("/future"):
         return Task(name, *train_test_split(X, y, test_size=0.2, random_state=seed))
     later = X["date"] > X["date"].quantile(0.8, interpolation="lower")
     return Task(name, X[~later], X[later], y[~later], y[later])
 
 
+def load_task(data, name, validation=False):
+    task = split(name, *read_table(data, name.partition("/")[0]))
+    if validation:
+        task = split(name, task.X_train, task.y_train, seed=1)
+    if not name.endswith("/small"):
+        return task
+    train, test = slice(SMALL_TRAINING), slice(SMALL_TEST)
+    X, y = task.X_train.iloc[train], task.y_train.iloc[train]
+    return Task(name, X, task.X_test.iloc[test], y, task.y_test.iloc[test])
+
+
 def load_tasks(arguments):
     """Yield the tasks that the command line asks for."""
-    for name in TASKS:
-        if not any(part in name for part in arguments.tasks):
-            continue
-        task = split(name, *read_table(arguments.data, name.partition("/")[0]))
-        if arguments.validation:
-            task = split(name, task.X_train, task.y_train, seed=1)
-        yield task
+    for suite in arguments.suites:
+        for name in SUITES[suite]:
+            if any(part in name for part in arguments.tasks):
+                yield load_task(arguments.data, name, arguments.validation)
 
 
 def task_parser(description):
     """Return a command-line parser with the options that `load_tasks` reads."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", required=True, help="folder that holds sales/")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     parser.add_argument(
         "--tasks", nargs="+", default=[""], help="only names that contain one of these"
     )
@@ -80,3 +86,7 @@ def rmsle(price, estimate):
     return float(
         np.sqrt(np.mean(np.log(np.asarray(estimate) / np.asarray(price)) ** 2))
     )
+
+
+def median_miss(price, estimate):
+    return float(np.median(np.abs(np.asarray(estimate) / np.asarray(price) - 1)))

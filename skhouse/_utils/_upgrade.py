@@ -15,7 +15,7 @@ import numpy as np
 
 from skhouse._utils._compat import boosted_tree_arrays, svr_arrays
 
-FORMAT = 3
+FORMAT = 4
 RECORD_KEY = "__record__"  # In a dict that stands for a record, the record's name.
 
 State = dict[str, Any]
@@ -247,4 +247,5 @@ _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
         (_forecaster_2, {"_response_", "_calendar_"}),
         (_index_2, {"_market_", "_levels_"}),
     ],
+    [],
 ]

@@ -19,7 +19,7 @@ from tests.conftest import estimator_classes
 from tests.saving import cases
 
 HERE = Path(__file__).parent
-OLD_FORMATS = ["format_1", "format_2"]
+OLD_FORMATS = ["format_1", "format_2", "format_3"]
 NAMES = list(cases.new_models())
 SAVERS = cases.SAVERS | {"joblib": joblib.dump}
 LOADERS = cases.LOADERS | {"joblib": joblib.load}
