@@ -31,12 +31,17 @@ def make_model(name, seed=0):
     return importlib.import_module(f"benchmarks.peers.{name}").make(random_state=seed)
 
 
-def error_and_time(model, task, rest=0.2):
-    """Return the test RMSLE, and the seconds that fit and predict took together."""
+def predict_and_time(model, task, rest=0.1):
+    """Return the test estimates, and the seconds that fit and predict took together."""
     time.sleep(rest)  # The last model's idle threads spin for a while.
     start = time.perf_counter()
     estimate = model.fit(task.X_train, task.y_train).predict(task.X_test)
-    return rmsle(task.y_test, estimate), time.perf_counter() - start
+    return estimate, time.perf_counter() - start
+
+
+def error_and_time(model, task, rest=0.1):
+    estimate, taken = predict_and_time(model, task, rest)
+    return rmsle(task.y_test, estimate), taken
 
 
 def seconds(action, *arguments, repeats=1):

@@ -31,13 +31,13 @@ class Task:
     y_test: pd.Series
 
 
-def read_table(data, table):
+def read_table(data, table, drop=("parcel",)):
     """Return the inputs and prices of one table under ``data/sales``."""
     path = Path(data, "sales", f"{table}.csv.gz")
     X = pd.read_csv(path, dtype=dict.fromkeys(CODE_COLUMNS, str))
     if "date" in X:
         X["date"] = pd.to_datetime(X["date"])
-    return X.drop(columns=["price", "parcel"], errors="ignore"), X["price"]
+    return X.drop(columns=["price", *drop], errors="ignore"), X["price"]
 
 
 def split(name, X, y, seed=0):
@@ -66,11 +66,11 @@ def load_tasks(arguments):
                 yield load_task(arguments.data, name, arguments.validation)
 
 
-def task_parser(description):
+def task_parser(description, suites=("wide",)):
     """Return a command-line parser with the options that `load_tasks` reads."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", required=True, help="folder that holds sales/")
-    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(suites))
     parser.add_argument(
         "--tasks", nargs="+", default=[""], help="only names that contain one of these"
     )

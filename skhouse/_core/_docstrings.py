@@ -8,6 +8,10 @@ _SHARED = {
     "device": """\
 device : {"cpu", "cuda", "auto"}, default="cpu"
     Where to train. A fitted model always predicts on the CPU.""",
+    "monotone": """\
+monotonic_cst : dict, array-like or None, default=None
+    Columns in which the value may only rise (1) or only fall (-1), all else being
+    equal: a dict by name or position, or a sign for every column, with 0 for free.""",
     "common": """\
 encoder : TableEncoder, "passthrough" or None, default=None
     How to read the table; None is ``TableEncoder()``. "passthrough" takes numbers

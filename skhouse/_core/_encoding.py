@@ -10,7 +10,10 @@ from skhouse._core._reader import HomeReader, Homes
 from skhouse._core._trend import without_stray_dates
 from skhouse._tables import (
     choose_sale_date,
+    column_cells,
+    column_position,
     distinct_rows,
+    identifier_keys,
     is_frame,
     plausible_sales,
     read_numbers,
@@ -45,6 +48,8 @@ class PreparationOptions(NamedTuple):
     robust_weights: Callable[[Homes, np.ndarray, np.ndarray], np.ndarray] = (
         plausible_price_weights
     )
+    monotonic_cst: Any = None
+    parcel: str | int | None = None  # The column that identifies a home.
 
 
 class EncodedSales(NamedTuple):
@@ -72,8 +77,13 @@ def encode_sales(
         rows = distinct_rows(values, prices[counted], weight[counted])
         features = values = values[rows.first]
     else:
+        parcels = None
+        if options.parcel is not None:
+            j = column_position(options.parcel, names, "parcel")
+            encoder.kinds = (encoder.kinds or {}) | {j: "ignored"}
+            parcels = identifier_keys(names[j], column_cells(X, j))
         _, rows, values, features = fit_distinct_rows(
-            encoder, X, prices, weight, options.are_homes
+            encoder, X, prices, weight, options.are_homes, parcels
         )
         date = choose_sale_date(options.date, encoder.column_kinds_)
     date_column = None if date is None else names.index(date)
@@ -106,8 +116,10 @@ def _choose_encoder(
     if isinstance(encoder, str):
         if names_a_date:
             raise ValueError(f'encoder="passthrough" cannot read the date in {date!r}.')
+        if options.parcel is not None:
+            raise ValueError('encoder="passthrough" cannot set the parcel aside.')
         return None
     is_numeric = not is_frame(X) and X.dtype.kind in "biuf"
-    if encoder is None and is_numeric and not names_a_date:
+    if encoder is None and is_numeric and not names_a_date and options.parcel is None:
         return None
     return new_encoder(encoder, date, names)

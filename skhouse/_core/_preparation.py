@@ -1,7 +1,7 @@
 """Prepare a table of sales, once for every regressor and wrapper.
 
 After `encode_sales`, this leaves out absurd prices, scales the features and takes out
-the trend.
+the trend and the effects of constrained columns.
 """
 
 import math
@@ -12,6 +12,7 @@ import numpy as np
 
 from skhouse._core._encoding import EncodedSales, PreparationOptions, encode_sales
 from skhouse._core._extrapolation import fit_extrapolation
+from skhouse._core._monotone import constraint_signs, fit_monotone_effects
 from skhouse._core._qualities import describe_qualities
 from skhouse._core._reader import Deflation, HomeReader, Homes
 from skhouse._core._target import TargetScale, fit_target_scale
@@ -37,7 +38,9 @@ class Sales(NamedTuple):
     """Distinct training sales, in an order that depends on their content alone."""
 
     homes: Homes
-    target: np.ndarray  # (Log) price less the market level; mean 0, variance 1.
+    # (Log) price less the market level, with mean 0 and variance 1; then less the
+    # effects of any constrained columns.
+    target: np.ndarray
     weight: np.ndarray  # Positive, with mean 1.
     reader: HomeReader  # Reads new homes as `homes` were read.
     target_scale: TargetScale  # Turns a predicted target into a price.
@@ -60,6 +63,10 @@ def prepare_sales(
     in_logs = takes_log(options.log_target, prices[weight > 0])
     scales = options.scales_and_clips and options.encoder != "passthrough"
     encoded = encode_sales(X, names, prices, weight, options)
+    reader = encoded.reader
+    signs = constraint_signs(
+        options.monotonic_cst, reader.column_kinds, reader.coordinate_columns
+    )
     finds_worths = in_logs and options.are_homes
     qualities = describe_qualities(
         X, prices, weight, encoded, finds_worths=finds_worths
@@ -84,23 +91,30 @@ def prepare_sales(
         for_trend[:, qualities.is_quality & (homes.days is not None)],
         in_logs=in_logs,
         clips=scales,
+        constrained=list(signs),
     )
 
-    reader = encoded.reader
+    reader = replace(reader, time_columns=qualities.time_columns)
     if (trend := target_scale.trend) is not None:
         reader = replace(reader, period=training_period(trend))
         if qualities.elasticities:
             reader, homes = _deflated(reader, homes, trend, qualities.elasticities)
             scaling, features = _scaled(homes.features, scales)
     reader = replace(reader, scaling=scaling)
+    feature_signs = np.array([signs.get(j, 0) for j in reader.feature_columns])
+    feature_signs *= reader.feature_kinds == "value"
     if scaling is not None:
-        is_number = reader.feature_kinds == "value"
+        is_number = (reader.feature_kinds == "value") & (feature_signs >= 0)
         is_number &= ~np.isin(reader.feature_columns, reader.coordinate_columns)
         sizes = fit_extrapolation(
             homes.features, features, scaling, is_number, target, target_scale.log_std
         )
         reader = replace(reader, extrapolation=sizes)
     homes = homes._replace(features=features)
+    if feature_signs.any():
+        effects = fit_monotone_effects(features, feature_signs, target, weight)
+        reader, homes = replace(reader, monotone=effects), homes.constrained(effects)
+        target = target - homes.monotone_effect
     return Sales(homes, target, weight, reader, target_scale, origin)
 
 

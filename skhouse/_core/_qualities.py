@@ -14,6 +14,7 @@ class Qualities(NamedTuple):
     sales: EncodedSales  # Without the columns of `elasticities`.
     is_quality: np.ndarray  # Marks those of its features that do not restate the date.
     elasticities: dict[int, float]  # To the market, of each column that is a worth.
+    time_columns: list[int]  # The date, and the columns that restate it.
 
 
 def describe_qualities(
@@ -41,4 +42,4 @@ def describe_qualities(
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             sales = encode_sales(X, reader.column_names, prices, weight, options)
     is_quality = ~np.isin(sales.reader.feature_columns, of_time)
-    return Qualities(sales, is_quality, elasticities)
+    return Qualities(sales, is_quality, elasticities, of_time)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skhouse._core._extrapolation import Extrapolation
+from skhouse._core._monotone import MonotoneEffects
 from skhouse._core._trend import Trend, clip_to_period, market_level
 from skhouse._tables import read_numbers, take_rows
 from skhouse._utils import record
@@ -19,6 +20,7 @@ from skhouse.preprocessing import (
     has_imputer,
     scale,
     scale_slope,
+    value_columns,
     warn_of_empty_rows,
 )
 
@@ -34,6 +36,27 @@ class Homes(NamedTuple):
     days: np.ndarray | None  # The sale date in days since 1970, if there is one.
     # What each size past the largest sale's adds to the target: (n, n_sizes).
     size_gains: np.ndarray | None = None
+    # With constrained columns, `features` has 0 for them. These are the features in
+    # full, and what those columns add to the target.
+    full_features: np.ndarray | None = None
+    monotone_effects: np.ndarray | None = None
+
+    @property
+    def all_features(self) -> np.ndarray:
+        return self.features if self.full_features is None else self.full_features
+
+    @property
+    def monotone_effect(self) -> np.ndarray | float:
+        return 0.0 if self.monotone_effects is None else self.monotone_effects
+
+    def constrained(self, effects: MonotoneEffects | None) -> "Homes":
+        if effects is None:
+            return self
+        return self._replace(
+            features=effects.free(self.features),
+            full_features=self.features,
+            monotone_effects=effects.total(self.features),
+        )
 
     @property
     def size_gain(self) -> np.ndarray | float:
@@ -85,6 +108,8 @@ class HomeReader:
     telling_columns: list[int] = field(default_factory=list)
     deflation: Deflation | None = None
     extrapolation: Extrapolation | None = None
+    monotone: MonotoneEffects | None = None
+    time_columns: list[int] = field(default_factory=list)  # They restate the date.
 
     @property
     def column_kinds(self) -> dict[str, str]:
@@ -98,6 +123,13 @@ class HomeReader:
         if self.encoder is None:
             return np.arange(len(self.column_names))
         return self.encoder.feature_columns_
+
+    @property
+    def value_columns(self) -> np.ndarray:
+        """For each column of the values, the table's column that it was read from."""
+        if self.encoder is None:
+            return np.arange(len(self.column_names))
+        return value_columns(self.encoder)
 
     @property
     def feature_kinds(self) -> np.ndarray:
@@ -118,35 +150,48 @@ class HomeReader:
         )
 
     @property
+    def constrained_columns(self) -> list[int]:
+        if self.monotone is None:
+            return []
+        return self.feature_columns[self.monotone.features].tolist()
+
+    @property
     def size_columns(self) -> np.ndarray:
         """The column of each of `Homes.size_gains`."""
         if self.extrapolation is None:
             return np.empty(0, dtype=np.intp)
         return self.feature_columns[self.extrapolation.features]
 
-    def read(
-        self,
-        X: Any,
-        cells_per_home: int = 0,
-        fill_gaps: Callable[[np.ndarray], np.ndarray] | None = None,
-    ) -> Iterator[Homes]:
-        """Yield the rows of a checked table, in blocks that are small in memory.
+    def read(self, X: Any) -> Iterator[Homes]:
+        """Yield the rows of a checked table, in blocks that are small in memory."""
+        return (self.homes(self.values(block)) for _, block in self.blocks(X))
+
+    def blocks(self, X: Any, cells_per_home: int = 0) -> Iterator[tuple[slice, Any]]:
+        """Yield the rows of each such block, and that part of the table.
 
         `cells_per_home` is the width of the caller's widest array, if that is wider
-        than the features. `fill_gaps` maps the values to those to make features of.
+        than the features.
         """
         widths = len(self.column_names), len(self.feature_columns), cells_per_home
         step = max(1, _BLOCK_CELLS // max(*widths, _MIN_CELLS_PER_HOME))
         for start in range(0, len(X), step):
-            block = X if len(X) <= step else take_rows(X, slice(start, start + step))
-            values = self.values(block)
-            features = self.encode(values if fill_gaps is None else fill_gaps(values))
-            gains = None
-            if self.extrapolation is not None:
-                gains = self.extrapolation.hold(features)
-            if self.scaling is not None:
-                features = scale(self.scaling, features)
-            yield Homes(features, values, self.days(values), gains)
+            rows = slice(start, start + step)
+            yield rows, X if len(X) <= step else take_rows(X, rows)
+
+    def homes(
+        self,
+        values: np.ndarray,
+        fill_gaps: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> Homes:
+        """`fill_gaps` maps the values to those to make features of."""
+        features = self.encode(values if fill_gaps is None else fill_gaps(values))
+        gains = None
+        if self.extrapolation is not None:
+            gains = self.extrapolation.hold(features)
+        if self.scaling is not None:
+            features = scale(self.scaling, features)
+        homes = Homes(features, values, self.days(values), gains)
+        return homes.constrained(self.monotone)
 
     def values(self, X: Any) -> np.ndarray:
         if self.encoder is None:
@@ -158,10 +203,10 @@ class HomeReader:
         if self.encoder is None:
             return self._without_gaps(values)
         if self.period is None:
-            return encoder_features(self.encoder, values)
+            return encoder_features(self.encoder, values, self.constrained_columns)
         days, values = values[:, self.date_column], values.copy(order="K")
         values[:, self.date_column] = clip_to_period(days, self.period)
-        features = encoder_features(self.encoder, values)
+        features = encoder_features(self.encoder, values, self.constrained_columns)
         if self.deflation is not None:
             # A gap is filled as of the last sale, however late the home's date.
             is_gap = np.isnan(values[:, self.feature_columns[self.deflation.features]])
@@ -191,7 +236,7 @@ class HomeReader:
         if missing.any():
             warn_of_empty_rows(missing, self.telling_columns, self.column_names)
             if self.imputer is not None:
-                self.imputer.fill(features, values, missing)
+                self.imputer.fill(features, values, missing, self.constrained_columns)
         return features
 
     def days(self, values: np.ndarray) -> np.ndarray | None:

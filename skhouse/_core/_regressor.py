@@ -78,7 +78,12 @@ class BaseSalesRegressor(
 
     def _preparation_options(self) -> PreparationOptions:
         """Return how to prepare the sales. Few models need to change that."""
-        return PreparationOptions(self.encoder, self.log_target, self.date)
+        return PreparationOptions(
+            self.encoder,
+            self.log_target,
+            self.date,
+            monotonic_cst=getattr(self, "monotonic_cst", None),
+        )
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -43,7 +43,7 @@ class TargetScale:
 
     def complete(self, output: np.ndarray, homes: Homes) -> np.ndarray:
         """Add to a model's output what it was not asked to learn, and level it off."""
-        return self.clip(output + homes.size_gain) + self.class_offsets(homes)
+        return self.clip(_with_gains(output, homes)) + self.class_offsets(homes)
 
     def class_offsets(self, homes: Homes) -> np.ndarray | float:
         if not self.classes:
@@ -54,7 +54,7 @@ class TargetScale:
         """Return the derivative of `to_prices`."""
         slope = np.full(output.shape, self.std)
         if self.clips:
-            slope *= clip_slope(output + homes.size_gain, *self.bounds, self.margin)
+            slope *= clip_slope(_with_gains(output, homes), *self.bounds, self.margin)
         return slope * self.to_prices(output, homes) if self.in_logs else slope
 
     def clip(self, output: np.ndarray) -> np.ndarray:
@@ -75,6 +75,10 @@ class TargetScale:
         return np.exp(log_prices) if self.in_logs else log_prices
 
 
+def _with_gains(output: np.ndarray, homes: Homes) -> np.ndarray:
+    return output + homes.size_gain + homes.monotone_effect
+
+
 def fit_target_scale(
     prices: np.ndarray,
     weight: np.ndarray,
@@ -83,14 +87,19 @@ def fit_target_scale(
     *,
     in_logs: bool,
     clips: bool,
+    constrained: list[int],
 ) -> tuple[TargetScale, np.ndarray]:
     """Return the scale, and the sales' targets on it.
 
     `qualities` are the scaled features by which the trend compares like with like.
+    The columns `constrained` mark no class: its factor would be a step up and down.
     """
     target, days, trend, classes = prices, homes.days, None, []
     if in_logs:
-        classes = find_price_classes(prices, homes.values)
+        labels = homes.values.copy() if constrained else homes.values
+        if constrained:
+            labels[:, constrained] = np.nan
+        classes = find_price_classes(prices, labels)
         target = np.log(prices / class_factors(classes, homes.values))
     if days is not None and (dated := np.isfinite(days)).any():
         trend = fit_trend(days[dated], qualities[dated], target[dated], weight[dated])

@@ -13,7 +13,9 @@ from skhouse._tables._cells import (
 )
 from skhouse._tables._columns import (
     as_cells,
+    column_cells,
     find_date,
+    identifier_keys,
     infer_kind,
     named_columns,
     pick,
@@ -25,6 +27,7 @@ from skhouse._tables._columns import (
 )
 from skhouse._tables._dates import (
     DAYS_PER_YEAR,
+    NO_HINTS,
     DateHints,
     first_days,
     hints_for,
@@ -39,7 +42,7 @@ from skhouse._tables._identifiers import (
     identifier_kind,
     is_row_number,
 )
-from skhouse._tables._labels import are_stated, folded, level_keys, ungrouped
+from skhouse._tables._labels import are_stated, code_keys, folded, level_keys, ungrouped
 from skhouse._tables._names import (
     choose_coordinates,
     choose_sale_date,
@@ -106,6 +109,7 @@ __all__ = [
     "DAYS_PER_YEAR",
     "FIRST_LEVEL",
     "MISSING_LEVEL",
+    "NO_HINTS",
     "UNKNOWN_LEVEL",
     "AmbiguousColumnError",
     "Bag",
@@ -129,6 +133,8 @@ __all__ = [
     "choose_coordinates",
     "choose_sale_date",
     "class_factors",
+    "code_keys",
+    "column_cells",
     "column_names",
     "column_position",
     "content_keys",
@@ -144,6 +150,7 @@ __all__ = [
     "folded",
     "hints_for",
     "hints_of",
+    "identifier_keys",
     "identifier_kind",
     "infer_column",
     "infer_kind",

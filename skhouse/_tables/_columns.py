@@ -11,6 +11,7 @@ from skhouse._tables._cells import (
     EXACT_INTEGERS,
     Cells,
     as_labels,
+    cell_label,
     check_table,
     column_names,
     column_position,
@@ -19,11 +20,12 @@ from skhouse._tables._cells import (
 )
 from skhouse._tables._dates import ANY_ORDER, NO_HINTS, DateHints
 from skhouse._tables._errors import AmbiguousColumnError
-from skhouse._tables._labels import are_stated
+from skhouse._tables._labels import are_stated, code_keys
 from skhouse._tables._names import choose_coordinates, choose_sale_date
 from skhouse._tables._points import read_points, zero_is_no_place
 from skhouse._tables._reading import ColumnSchema, read_column
 from skhouse._tables._schema import infer_column, infer_schema
+from skhouse._utils import safe_indexing
 
 _CONVERSION = "pandas.to_datetime(..., {})"
 
@@ -107,6 +109,18 @@ def read_codes(name: str, cells: Cells) -> tuple[np.ndarray, list[Any] | np.ndar
     stated[np.logical_not(are_stated(cells.values))] = None
     merged, labels = pd.factorize(stated)
     return np.append(merged, -1)[cells.codes], labels
+
+
+def identifier_keys(name: str, cells: Cells, zero_is_gap: bool = True) -> np.ndarray:
+    """Return a hash of each identifier, in any spelling; 0 for a gap."""
+    codes, labels = read_codes(name, cells)
+    keys = np.array([*code_keys(list(map(cell_label, labels))), ""], dtype=object)
+    is_known = (keys != "") & (keys != "none") & ~((keys == "0") & zero_is_gap)
+    return (pd.util.hash_array(keys, categorize=False) * is_known)[codes]
+
+
+def column_cells(X: Any, position: int) -> Cells:
+    return split_columns(safe_indexing(X, [position], axis=1))[0]
 
 
 def with_column(X: Any, position: int, values: np.ndarray | None) -> Any:

@@ -5,19 +5,19 @@ import textwrap
 from collections.abc import Callable
 from typing import TypeVar
 
-Class = TypeVar("Class", bound=type)
+Documented = TypeVar("Documented", bound=Callable)
 
 
-def document(**sections: str) -> Callable[[Class], Class]:
-    """Return a decorator that replaces each ``{name}`` line of a class's docstring."""
+def document(**sections: str) -> Callable[[Documented], Documented]:
+    """Return a decorator that replaces each ``{name}`` line of a docstring."""
 
-    def fill(cls: Class) -> Class:
-        cls.__doc__ = re.sub(
+    def fill(documented: Documented) -> Documented:
+        documented.__doc__ = re.sub(
             r"^( *)\{(\w+)\}$",
             lambda line: textwrap.indent(sections[line[2]], line[1]),
-            cls.__doc__ or "",
+            documented.__doc__ or "",
             flags=re.MULTILINE,
         )
-        return cls
+        return documented
 
     return fill

@@ -227,6 +227,31 @@ def _index_2(state: State) -> None:
     state["_revision_std_"] = 0.0
 
 
+# From format 3 to 4. Old comparables lack their sales' columns, until refitted.
+
+
+def _comparables_3(state: State) -> None:
+    appraiser = state["_appraiser_"]
+    roles, store = appraiser["ensemble"]["roles"], appraiser["store"]
+    roles |= {"identifying": list(range(len(roles["names"]))), "parcel": None}
+    appraiser["profile"]["slopes"] = np.zeros(len(roles["feature_columns"]))
+    label, duplicate, n = (
+        store.pop("label"),
+        store.pop("duplicate_label"),
+        len(store["key"]),
+    )
+    twins = np.flatnonzero((label != duplicate) & (label == label))
+    sale = np.append(np.arange(n), twins)
+    store["rows"] = _record(
+        "SaleRows",
+        label=np.concatenate([label, duplicate[twins]]),
+        parcel=np.zeros(len(sale), np.uint64),
+        sale=sale,
+    )
+    store |= {"cells": None, "features": np.empty((n, 0)), "home_key": store["key"]}
+    store |= {name: np.zeros(n, np.float32) for name in ("offset", "leverage", "std")}
+
+
 # Per format, in order: each step, and the attributes that mark its estimators. One
 # alone could be an attribute of a user's subclass.
 _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
@@ -247,5 +272,7 @@ _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
         (_forecaster_2, {"_response_", "_calendar_"}),
         (_index_2, {"_market_", "_levels_"}),
     ],
-    [],
+    [
+        (_comparables_3, {"_appraiser_", "_n_rows_given_"}),
+    ],
 ]

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import Ridge
 
 from skhouse._core import HomeReader, Homes
 from skhouse._utils import record
 from skhouse.comparables._column_roles import ColumnRoles
 
 _SAMPLE_ROWS = 5000
-_PROBE_ROWS = 200
+_PROBE_ROWS, _SLOPE_ROWS = 200, 2000
 _RIDGE = 0.1  # Keeps a rare flag from making every home that has it look alien.
 _COMMON_SHARE = 0.05  # Gaps or unseen labels in more of the sales are nothing unusual.
 _RANGE_MARGIN = 0.4  # Scaled features level off half a unit past the training range.
@@ -40,9 +41,10 @@ class TrainingProfile:
     gap_errors: np.ndarray  # Per column, the error that an unusual gap in it causes.
     has_rare_levels: np.ndarray  # Per column: an unseen level is nothing unusual.
     size_columns: np.ndarray  # The column of each of `Homes.size_gains`.
+    slopes: np.ndarray  # Of the value in each feature, by a linear fit.
 
     def anomalies(self, roles: ColumnRoles, homes: Homes) -> Anomalies:
-        features = homes.features[:, self.home_features]
+        features = homes.all_features[:, self.home_features]
         novelty = (((features - self.centre) @ self.whitening) ** 2).sum(axis=1)
         rows, places = np.nonzero(
             (features > self.high + _RANGE_MARGIN)
@@ -68,15 +70,20 @@ def fit_profile(
     elsewhere = [-1, date_column, *roles.coordinates]
     of_home = [column not in elsewhere for column in roles.feature_columns]
     home_features = np.flatnonzero(of_home & ~roles.is_effect)
-    features = homes.features[:, home_features]
+    features = homes.all_features[:, home_features]
     centre = features[:_SAMPLE_ROWS].mean(axis=0)
     sample = features[:_SAMPLE_ROWS] - centre
     covariance = sample.T @ sample / len(sample) + _RIDGE * np.eye(len(centre))
     whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
     usual = np.quantile(((sample @ whitening) ** 2).sum(axis=1), 0.99)
 
-    values = homes.values[:_SAMPLE_ROWS]
-    gap_errors = _gap_errors(roles, homes.features[:_PROBE_ROWS], predict)
+    def value(features: np.ndarray) -> np.ndarray:
+        if (effects := reader.monotone) is None:
+            return predict(features)
+        return predict(effects.free(features)) + effects.total(features)
+
+    values, probe = homes.values[:_SAMPLE_ROWS], homes.all_features[:_PROBE_ROWS]
+    gap_errors = _gap_errors(roles, probe, value)
     # Where gaps are common the model has learned what they mean, such as "no garage".
     gap_errors[roles.missing_cells(values).mean(axis=0) > _COMMON_SHARE] = 0
     if date_column is not None:
@@ -90,7 +97,14 @@ def fit_profile(
         gap_errors=gap_errors,
         has_rare_levels=roles.unseen_cells(values).mean(axis=0) > _COMMON_SHARE,
         size_columns=reader.size_columns,
+        slopes=_linear_slopes(homes.all_features[:_SLOPE_ROWS], value),
     )
+
+
+def _linear_slopes(
+    features: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    return Ridge(_RIDGE * len(features) / 10).fit(features, predict(features)).coef_
 
 
 def _gap_errors(

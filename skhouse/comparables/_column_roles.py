@@ -8,6 +8,7 @@ from skhouse._tables import (
     FIRST_LEVEL,
     MISSING_LEVEL,
     UNKNOWN_LEVEL,
+    content_keys,
     coordinate_names,
     names_a_code,
 )
@@ -36,6 +37,9 @@ class ColumnRoles:
     # The same point as the table would give it, unless the encoder fills such gaps.
     area_coordinates: np.ndarray | None
     matched: list[int]  # Columns in which an equal value brings two homes closer.
+    identifying: list[int]  # Those that stay the same from one sale to the next.
+    parcel: int | None
+    zero_is_no_parcel: bool = False
 
     @property
     def coordinates(self) -> list[int]:
@@ -71,6 +75,9 @@ class ColumnRoles:
         matched[is_code & (matched == UNKNOWN_LEVEL)] = np.nan
         return matched
 
+    def home_keys(self, values: np.ndarray) -> np.ndarray:
+        return content_keys(values[:, self.identifying])
+
     def missing_cells(self, values: np.ndarray) -> np.ndarray:
         """Mark, per home and column, where the table says nothing."""
         missing = np.isnan(values[:, : len(self.names)])
@@ -85,18 +92,20 @@ class ColumnRoles:
 
 
 def fit_column_roles(
-    reader: HomeReader, coordinates: list[int], values: np.ndarray
+    reader: HomeReader, coordinates: list[int], parcel: int | None, values: np.ndarray
 ) -> ColumnRoles:
     """Sort out the columns, given the values of the shuffled training homes.
 
     `coordinates` are positions among those values.
     """
     names, kinds = reader.column_names, list(reader.column_kinds.values())
-    sample = values[:_SAMPLE_ROWS]
+    sample, constrained = values[:_SAMPLE_ROWS], reader.constrained_columns
+    if set(coordinates) & set(constrained):
+        raise ValueError("monotonic_cst cannot constrain a coordinate.")
     n_values = {
         j: len(pd.unique(sample[:, j]))
         for j, kind in enumerate(kinds)
-        if kind in ("number", "category") and j not in coordinates
+        if kind in ("number", "category") and j not in coordinates + constrained
     }
     varied = [j for j in n_values if n_values[j] >= _MIN_VALUES]
     varied.sort(key=lambda j: -n_values[j])
@@ -124,6 +133,13 @@ def fit_column_roles(
         if projection and not reader.fills_gaps
         else None,
         matched=(codes[: _MAX_MATCHED // 2] + numbers)[:_MAX_MATCHED],
+        # If a larger home were another home, its own sale could pull its value down.
+        identifying=[
+            j
+            for j, kind in enumerate(kinds)
+            if kind != "date" and j not in reader.time_columns + constrained
+        ],
+        parcel=parcel,
     )
 
 

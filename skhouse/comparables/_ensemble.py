@@ -21,10 +21,12 @@ class BaseEstimate(NamedTuple):
     sites: Sites
     value: np.ndarray  # The network's and the base models', averaged.
     fallback: np.ndarray  # The base models' alone, for a home with no sale nearby.
+    process: np.ndarray | None = None  # The Gaussian process's value, if there is one.
 
     def take(self, rows: np.ndarray) -> "BaseEstimate":
+        process = None if self.process is None else self.process[rows]
         return BaseEstimate(
-            self.sites.take(rows), self.value[rows], self.fallback[rows]
+            self.sites.take(rows), self.value[rows], self.fallback[rows], process
         )
 
 
@@ -42,17 +44,34 @@ class Ensemble:
     def n_members(self) -> int:
         return len(self.network["gate"])
 
-    def estimate_base(self, homes: Homes, last_day: float) -> BaseEstimate:
+    @property
+    def shares(self) -> np.ndarray:
+        """The weight of each of `terms` in the base."""
+        weights = [base.weight for base in self.base_models]
+        return np.array([1 - sum(weights), *weights])
+
+    def terms(self, homes: Homes, last_day: float) -> tuple[Sites, np.ndarray]:
+        """Return the sites, and the network's value and each base model's, in rows."""
         inputs = torch.tensor(homes.features[:, self.inputs])
         outputs = network_outputs(as_float64(self.network), inputs)
-        weights = np.array([base.weight for base in self.base_models])
         values = [base.model.predict(homes.features) for base in self.base_models]
-        weighted_sum, share = weights @ np.array(values), weights.sum()
+        sites = make_sites(self.roles, homes, last_day, outputs)
+        return sites, np.array([outputs[:, BASE], *values])
+
+    def combine(self, sites: Sites, terms: np.ndarray) -> BaseEstimate:
+        shares = self.shares
         return BaseEstimate(
-            sites=make_sites(self.roles, homes, last_day, outputs),
-            value=(1 - share) * outputs[:, BASE] + weighted_sum,
-            fallback=weighted_sum / share,
+            sites, shares @ terms, shares[1:] @ terms[1:] / shares[1:].sum()
         )
+
+    def estimate_base(self, homes: Homes, last_day: float) -> BaseEstimate:
+        return self.combine(*self.terms(homes, last_day))
+
+    def with_shares(self, shares: np.ndarray) -> "Ensemble":
+        """Return the ensemble in which each member has those `shares`."""
+        weights = np.tile(shares[1:], self.n_members) / self.n_members
+        pairs = zip(self.base_models, weights.tolist(), strict=True)
+        return replace(self, base_models=[replace(b, weight=w) for b, w in pairs])
 
     def member(self, number: int) -> "Ensemble":
         """Return one member as an ensemble of its own."""

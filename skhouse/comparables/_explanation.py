@@ -1,4 +1,4 @@
-"""Lay a valuation out as a valuer's grid of comparable sales."""
+"""List the comparable sales that a value is the weighted sum of."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from skhouse.comparables._appraiser import Appraisal, Appraiser
-from skhouse.comparables._labels import as_objects, is_same_row
-from skhouse.comparables._sales_store import home_keys
+from skhouse.comparables._labels import as_objects
+from skhouse.comparables._valuing import ValuedBlock
 
 
 class _Comparables(NamedTuple):
@@ -23,11 +23,13 @@ class _Comparables(NamedTuple):
     filled: np.ndarray
 
 
-def comparables_frame(
-    appraiser: Appraiser, appraisal: Appraisal, homes: pd.Index, n: int | None
-) -> pd.DataFrame:
+def comparables_frame(block: ValuedBlock, n: int | None) -> pd.DataFrame:
     """Return the `n` heaviest sales of each home, then one row for all the rest."""
-    scale, sales = appraiser.target_scale, _describe_sales(appraiser, appraisal, homes)
+    appraiser, appraisal = block.appraiser, block.appraisal()
+    scale, sales = (
+        appraiser.target_scale,
+        _describe_sales(appraiser, appraisal, block.ids),
+    )
     value = appraiser.log_values(appraisal.valuation, appraisal.days)
     order = np.argsort(np.where(sales.filled, -sales.weight, 1), axis=1, kind="stable")
     ranked = _Comparables(*(np.take_along_axis(part, order, axis=1) for part in sales))
@@ -62,28 +64,22 @@ def comparables_frame(
             "weight": column(ranked.weight, rest_weight),
         }
     )
-    return frame.set_axis(homes.repeat(kept.sum(axis=1)))
+    return frame.set_axis(block.labels.repeat(kept.sum(axis=1)))
 
 
 def _describe_sales(
-    appraiser: Appraiser, appraisal: Appraisal, labels: pd.Index
+    appraiser: Appraiser, appraisal: Appraisal, ids: np.ndarray
 ) -> _Comparables:
-    store, market, roles = appraiser.store, appraiser.market, appraiser.ensemble.roles
+    store, market = appraiser.store, appraiser.market
     valuation, sales = appraisal.valuation, appraisal.valuation.sales
-    keys = home_keys(roles, appraisal.homes)
-    is_own = is_same_row(store.key[sales], store.label[sales], keys, labels.to_numpy())
-    radius = appraisal.estimate.sites.location_radius[:, None]
-    are_placed = radius + store.sites.location_radius[sales] == 0
-    unit = np.nan if roles.projection is None else roles.projection.unit
     level = market.level(appraisal.days)[:, None]
-    base_difference = valuation.base[:, None] - store.base[sales]
     return _Comparables(
-        label=np.where(is_own, store.duplicate_label[sales], store.label[sales]),
+        label=appraiser.index.labels(sales, ids[:, None]),
         price=store.price[sales],
         day=store.day[sales],
-        distance=np.where(are_placed, valuation.distances * unit, np.nan),
+        distance=appraiser.map_distances(appraisal.estimate.sites, sales),
         time_adjustment=level - market.level(store.level_day[sales]),
-        feature_adjustment=appraiser.target_scale.std * base_difference,
+        feature_adjustment=appraiser.target_scale.std * valuation.differences,
         weight=valuation.weights,
         filled=valuation.filled,
     )

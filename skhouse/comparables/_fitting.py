@@ -1,28 +1,66 @@
 """From prepared sales to a calibrated appraiser."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from skhouse._core import Sales
+from skhouse._tables import take_rows
 from skhouse.comparables._anomalies import fit_profile
-from skhouse.comparables._appraiser import Appraiser
+from skhouse.comparables._appraiser import Appraiser, SecondOpinion
 from skhouse.comparables._base_models import SMALL_TABLE, fit_base_models
-from skhouse.comparables._column_roles import fit_column_roles
-from skhouse.comparables._ensemble import BaseEstimate, Ensemble, make_sites
-from skhouse.comparables._kriging import Kriging
-from skhouse.comparables._labels import row_labels, sale_labels
+from skhouse.comparables._column_roles import ColumnRoles
+from skhouse.comparables._ensemble import Ensemble, make_sites
+from skhouse.comparables._equity import choose_stretch, equity_shift
+from skhouse.comparables._gaussian_process import (
+    MAX_SALES,
+    MAX_STEPS,
+    GaussianProcess,
+    condition,
+    fit_kernel,
+)
+from skhouse.comparables._held_out import (
+    PROCESS_SHARE,
+    Trial,
+    errors_and_stds,
+    learn_shares,
+    leverage,
+    try_member,
+)
+from skhouse.comparables._identity import (
+    HomeIndex,
+    check_parcels,
+    parcel_keys,
+    with_zero_settled,
+)
+from skhouse.comparables._labels import plain_labels, row_labels
 from skhouse.comparables._market import Market
-from skhouse.comparables._neighbours import embedding_axes
-from skhouse.comparables._sales_store import make_store
+from skhouse.comparables._neighbours import Sites, embedding_axes
+from skhouse.comparables._own_sales import fit_persistence
+from skhouse.comparables._sale_cells import read_cells
+from skhouse.comparables._sales_store import SaleRows, SalesStore, make_store
 from skhouse.comparables._training import BLOCK_SIZE, BLOCKS_PER_STEP, Trainer
-from skhouse.comparables._uncertainty import Calibration, calibrate, rough_std
+from skhouse.comparables._uncertainty import calibrate
 from skhouse.shallow import BPRegressor
 
 MAX_HELD_OUT = 2000
 _SMALL_TABLE_MEMBERS = 3
 _MAX_PERIODIC_INPUTS = 32
 _EPOCHS = 10  # More gain nothing.
+_STEPS_PER_PROCESS_STEP = 3
+
+
+class FitSettings(NamedTuple):
+    """The regressor's parameters. Only `n_members` may be "auto"."""
+
+    n_neighbors: int
+    n_members: int | str
+    n_trees: int
+    n_steps: int
+    equity: bool
+    device: str
 
 
 class AppraiserFit:
@@ -31,18 +69,20 @@ class AppraiserFit:
     def __init__(
         self,
         sales: Sales,
-        coordinates: list[int],
-        n_members: int | str,
-        n_trees: int,
+        roles: ColumnRoles,
+        settings: FitSettings,
         rng: np.random.Generator,
-        device: str,
     ) -> None:
-        homes, origin = sales.homes, sales.origin
-        self._sales, self._market = sales, Market(sales.target_scale)
-        self._labels = sale_labels(row_labels(origin.table), origin.row, origin.sale)
-        self._roles = roles = fit_column_roles(sales.reader, coordinates, homes.values)
-        seen, self._held_out = _split_among_members(len(sales.target), n_members, rng)
-        self._base_models = fit_base_models(sales, seen, n_trees, rng)
+        homes, roles = sales.homes, with_zero_settled(roles, sales)
+        self._sales, self._roles, self._settings = sales, roles, settings
+        self._market = Market(sales.target_scale)
+        self._rows = _sale_rows(sales, roles)
+        self._home_ids = HomeIndex(self._rows, roles.home_keys(homes.values)).sale_ids
+        by_home = self._home_ids if roles.parcel is not None else None
+        self._seen, self._held_out = _split_among_members(
+            len(sales.target), by_home, settings.n_members, rng
+        )
+        self._base_models = fit_base_models(sales, self._seen, settings.n_trees, rng)
 
         models = (base.model for base in self._base_models)
         dense = next(model for model in models if isinstance(model, BPRegressor))
@@ -57,74 +97,138 @@ class AppraiserFit:
             n_periodic,
             replace(sites, weight=sales.weight),
             sales.target,
-            seen,
+            self._seen,
             rng,
-            device,
+            settings.device,
         )
+        self._weight = sales.weight * sales.origin.robust_weight
+        self._process: GaussianProcess | None = None
+        self._blind_values: np.ndarray | None = None
+        if len(sales.target) <= MAX_SALES:
+            self._fit_process(replace(sites, weight=self._weight), rng)
 
-    def appraiser(self, n_neighbors: int) -> Appraiser:
+    def appraiser(self) -> Appraiser:
         """Return the model as far as it has been trained."""
-        sales, origin = self._sales, self._sales.origin
+        sales, scale = self._sales, self._sales.target_scale
         network, kernel = self.trainer.trained_weights()
         ensemble = Ensemble(
             self._roles, self._inputs, network, kernel, self._base_models
         )
-        estimate = ensemble.estimate_base(sales.homes, self._market.last_day)
-        offsets = sales.target_scale.class_offsets(sales.homes)
-        store = make_store(
-            self._roles,
-            sales.homes,
-            estimate._replace(value=estimate.value + offsets),
-            origin.price,
-            sales.weight * origin.robust_weight,
-            self._market.sale_days(sales.homes),
-            self._labels,
+        sites, terms = ensemble.terms(sales.homes, self._market.last_day)
+        held_out, seen = self._try_members(ensemble, sites, terms)
+
+        default = ensemble.member(0).shares
+        if self._process is not None:
+            default = np.append((1 - PROCESS_SHARE) * default, PROCESS_SHARE)
+        shares = learn_shares(held_out, default)
+        of_base = shares if self._process is None else shares[:-1]
+        ensemble = ensemble.with_shares(of_base / of_base.sum())
+        of_held_out, of_seen = (
+            errors_and_stds(trials, shares, sales, ensemble, self._profile)
+            for trials in (held_out, seen)
         )
-        return Appraiser(
+        store = self._store(ensemble, sites, terms, leverage(of_held_out, of_seen))
+
+        errors, stretch, second_opinion = of_held_out[0], 0.0, None
+        if self._settings.equity:
+            rows = np.concatenate(self._held_out)
+            full_target = (sales.target + sales.homes.monotone_effect)[rows]
+            stretch = choose_stretch(full_target - errors, errors, scale.std)
+            of_held_out[0] = errors - equity_shift(full_target - errors, stretch)
+        if self._process is not None and self._blind_values is not None:
+            blind_values = self._blind_values + store.offset
+            second_opinion = SecondOpinion(
+                self._process, float(shares[-1]), blind_values
+            )
+        appraiser = Appraiser(
             ensemble=ensemble,
             store=store,
-            search_axes=embedding_axes(estimate.sites.outputs, kernel["log_rates"]),
+            search_axes=embedding_axes(sites.outputs, kernel["log_rates"]),
             profile=self._profile,
-            calibration=self._calibrate(ensemble, estimate, n_neighbors),
-            target_scale=sales.target_scale,
-            training_trend=sales.target_scale.trend,
+            calibration=calibrate(*of_held_out),
+            target_scale=scale,
+            training_trend=scale.trend,
+            second_opinion=second_opinion,
+            stretch=stretch,
+        )
+        appraiser.persistence = fit_persistence(
+            appraiser, sales.reader, self._settings.n_neighbors
+        )
+        return appraiser
+
+    def _fit_process(self, sites: Sites, rng: np.random.Generator) -> None:
+        roles, features, target = (
+            self._roles,
+            self._sales.homes.features,
+            self._sales.target,
+        )
+        kernel = fit_kernel(
+            features,
+            sites,
+            target,
+            n_codes=len(set(roles.matched) & set(roles.categories)),
+            has_map=roles.projection is not None,
+            n_steps=min(self._settings.n_steps // _STEPS_PER_PROCESS_STEP, MAX_STEPS),
+            rng=rng,
+        )
+        self._process, self._blind_values = condition(
+            kernel, features, sites, target, self._home_ids
         )
 
-    def _calibrate(
-        self, ensemble: Ensemble, estimate: BaseEstimate, n_neighbors: int
-    ) -> Calibration:
-        """Value each held-out sale by the member that never saw it."""
-        found = [np.empty((3, 0))]
+    def _try_members(
+        self, ensemble: Ensemble, sites: Sites, terms: np.ndarray
+    ) -> tuple[list[Trial], list[Trial]]:
+        """Let each member value its held-out sales, and as many that it has seen."""
+        held_out, seen = [], []
         for number, rows in enumerate(self._held_out):
             if rows.size == 0:
                 continue
             member = ensemble.member(number)
             if ensemble.n_members > 1:
-                estimate = member.estimate_base(
-                    self._sales.homes, self._market.last_day
-                )
-            found.append(self._held_out_errors(member, estimate, rows, n_neighbors))
-        return calibrate(*np.hstack(found))
+                sites, terms = member.terms(self._sales.homes, self._market.last_day)
+            # Other members' held-out sales make the fairest comparison.
+            others = np.concatenate([*self._held_out, self._seen[number]])
+            others = others[~np.isin(others, rows)][
+                : len(rows) * max(ensemble.n_members - 1, 1)
+            ]
+            trials = try_member(
+                member,
+                sites,
+                terms,
+                self._sales,
+                self._home_ids,
+                self._blind_values,
+                [rows, others],
+                self._settings.n_neighbors,
+            )
+            held_out.append(trials[0])
+            seen.append(trials[1])
+        return held_out, seen
 
-    def _held_out_errors(
-        self,
-        member: Ensemble,
-        estimate: BaseEstimate,
-        rows: np.ndarray,
-        n_neighbors: int,
-    ) -> np.ndarray:
-        """Value `rows` from the other sales: errors, rough deviations, remoteness."""
-        sales, held_out = self._sales, estimate.take(rows)
-        sites = replace(estimate.sites, weight=sales.weight)
-        axes = embedding_axes(sites.outputs, member.kernel["log_rates"])
-        kriging = Kriging(member, axes, sites, sales.target - estimate.value)
-        valuation = kriging.value(
-            held_out, n_neighbors, lambda homes, others: others != rows[homes, None]
+    def _store(
+        self, ensemble: Ensemble, sites: Sites, terms: np.ndarray, leverage: float
+    ) -> SalesStore:
+        sales, homes, origin = self._sales, self._sales.homes, self._sales.origin
+        estimate = ensemble.combine(sites, terms)
+        offset = np.zeros(len(sales.target)) + homes.monotone_effect
+        offset += sales.target_scale.class_offsets(homes)
+        table = take_rows(origin.table, origin.row)
+        store = make_store(
+            self._roles,
+            homes,
+            estimate._replace(value=estimate.value + offset),
+            offset,
+            origin.price,
+            self._market.sale_days(homes),
+            self._rows,
+            read_cells(sales.reader, table, homes.values, self._roles.parcel),
+            has_process=self._process is not None,
         )
-        anomalies = self._profile.anomalies(self._roles, sales.homes.take(rows))
-        std = rough_std(self._profile, anomalies, held_out, valuation)
-        return np.array(
-            [sales.target[rows] - valuation.value, std, valuation.remoteness]
+        n_members = np.bincount(np.concatenate(self._seen), minlength=len(store))
+        return replace(
+            store,
+            sites=replace(store.sites, weight=self._weight),
+            leverage=(leverage * n_members / len(self._seen)).astype(np.float32),
         )
 
 
@@ -151,15 +255,35 @@ def order_inputs(
     return inputs[order], min(int(has_many_values.sum()), _MAX_PERIODIC_INPUTS)
 
 
+def _sale_rows(sales: Sales, roles: ColumnRoles) -> SaleRows:
+    table, sale = sales.origin.table, sales.origin.sale
+    rows = SaleRows(plain_labels(row_labels(table)), parcel_keys(roles, table), sale)
+    # Each sale's own row comes first, before any later record of it.
+    is_copy = sales.origin.row[sale] != np.arange(len(sale))
+    order = np.argsort(is_copy, kind="stable")
+    rows = rows.take(order[sale[order] >= 0])
+    check_parcels(roles, rows)
+    return rows
+
+
 def _split_among_members(
-    n_sales: int, n_members: int | str, rng: np.random.Generator
+    n_sales: int,
+    home_ids: np.ndarray | None,
+    n_members: int | str,
+    rng: np.random.Generator,
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Return, per member, the sales that it learns from and those that calibrate it.
 
-    Each holds out a different tenth, so that together they see all.
+    Each holds out a different tenth, so that together they see all. Given `home_ids`,
+    a home's sales stay together.
     """
     if isinstance(n_members, str):
         n_members = _SMALL_TABLE_MEMBERS if n_sales < SMALL_TABLE else 1
-    order, size = rng.permutation(n_sales), min(n_sales // 10, MAX_HELD_OUT)
-    folds = [np.s_[i * size : (i + 1) * size] for i in range(n_members)]
-    return [np.sort(np.delete(order, f)) for f in folds], [order[f] for f in folds]
+    home = np.arange(n_sales) if home_ids is None else pd.factorize(home_ids)[0]
+    rank = rng.permutation(home.max() + 1).argsort()[home]
+    n_before = np.sort(rank).searchsorted(rank)
+    size = min(n_sales // 10, MAX_HELD_OUT)
+    fold = n_before // size if size and home.max() >= 9 else np.full(n_sales, -1)
+    members = range(n_members)
+    seen = [np.flatnonzero(fold != member) for member in members]
+    return seen, [np.flatnonzero(fold == member) for member in members]

@@ -9,15 +9,21 @@ _MAX_NOVELTY = 3
 _NOTABLE_SHARE_OF_RMSE = 1 / 3  # A gap that costs less is not worth a flag.
 
 
-def flags(appraiser: Appraiser, appraisal: Appraisal) -> list[str | None]:
-    """Return, for each home, why it cannot be valued well, or None."""
+def flags(
+    appraiser: Appraiser, appraisal: Appraisal, absent: list[int]
+) -> list[str | None]:
+    """Return, for each home, why it cannot be valued well, or None.
+
+    `absent` are the columns that the request lacked altogether.
+    """
     roles, calibration = appraiser.ensemble.roles, appraiser.calibration
     anomalies, valuation = appraisal.anomalies, appraisal.valuation
     matters = appraiser.profile.gap_errors > _NOTABLE_SHARE_OF_RMSE * calibration.rmse
     matters[roles.coordinates] = False  # They have a flag of their own.
     unlike = anomalies.out_of_range | (anomalies.unseen & matters)
     missing = anomalies.missing & matters
-    has_sales = valuation.filled[:, 0]
+    missing[:, absent] = True
+    has_sales = valuation.filled.any(axis=1)
     is_unplaced = appraisal.estimate.sites.location_radius > 0
     is_remote = valuation.remoteness > calibration.max_remoteness
     months = appraiser.market.months_outside(appraisal.days)

@@ -22,16 +22,32 @@ _BLOCK_CELLS = 2**15  # Few enough homes at a time for their pairs to stay in ca
 
 
 class Valuation(NamedTuple):
-    """Each value is ``base + (weights * residuals[sales]).sum(axis=1)``."""
+    """Some homes' values, and the comparables that moved them from their bases."""
 
     value: np.ndarray
-    base: np.ndarray
     variance: np.ndarray
     sales: np.ndarray  # (n_homes, n_neighbors), like the next three.
+    differences: np.ndarray  # What the home is worth more than the sale, time aside.
     filled: np.ndarray  # False where too few sales were allowed.
     weights: np.ndarray
-    distances: np.ndarray  # In the projection's unit.
-    remoteness: np.ndarray  # The least of them.
+    remoteness: np.ndarray  # From the nearest of them, in the projection's unit.
+
+    def shifted(self, change: np.ndarray) -> "Valuation":
+        return self._replace(
+            value=self.value + change, differences=self.differences + change[:, None]
+        )
+
+
+def with_process(
+    valuation: Valuation, estimate: BaseEstimate, share: float
+) -> Valuation:
+    """Give the Gaussian process, if there is one, its `share` of each value."""
+    if estimate.process is None:
+        return valuation
+    return valuation._replace(
+        value=(1 - share) * valuation.value + share * estimate.process,
+        weights=(1 - share) * valuation.weights,
+    )
 
 
 class Kriging:
@@ -42,17 +58,30 @@ class Kriging:
         ensemble: Ensemble,
         search_axes: np.ndarray,
         sites: Sites,
-        residuals: np.ndarray,
+        target: np.ndarray,
+        base: np.ndarray,
     ) -> None:
         self._kernel, self._search_axes = as_float64(ensemble.kernel), search_axes
         self._has_map = ensemble.roles.projection is not None
-        self._sites, self._residuals = sites, residuals
+        self._sites, self._base, self._residuals = sites, base, target - base
         self._tree = build_tree(sites.search_space(search_axes))
         self._placed = np.flatnonzero(sites.location_radius == 0)
         self._map_tree = build_tree(sites.point[self._placed])
 
     def nearest_on_map(self, points: np.ndarray) -> np.ndarray:
         return self._placed[self._map_tree.query(points)[1]]
+
+    def nearest(
+        self, sites: Sites, count: int, is_allowed: SaleFilter | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each home's nearest allowed sales, and the places filled."""
+        points = sites.search_space(self._search_axes)
+        return nearest(self._tree, points, count, is_allowed)
+
+    def distances(self, points: np.ndarray, sales: np.ndarray) -> np.ndarray:
+        """Return how far each point is from its row of `sales`; 0 without a map."""
+        offsets = self._sites.point[sales] - points[:, None]
+        return np.sqrt(np.einsum("hsk,hsk->hs", offsets, offsets)) * self._has_map
 
     def value(
         self,
@@ -61,19 +90,18 @@ class Kriging:
         is_allowed: SaleFilter | None = None,
     ) -> Valuation:
         sites = estimate.sites
-        points = sites.search_space(self._search_axes)
-        sales, filled = nearest(self._tree, points, n_neighbors, is_allowed)
+        sales, filled = self.nearest(sites, n_neighbors, is_allowed)
         weights, variance = self._solve(sites, sales, filled)
-        offsets = self._sites.point[sales] - sites.point[:, None]
-        distances = np.sqrt(np.einsum("hsk,hsk->hs", offsets, offsets)) * self._has_map
+        distances = self.distances(sites.point, sales)
         remoteness = np.where(filled, distances, 1e9).min(axis=1)
         distance = remoteness + sites.location_radius
         trust = 1 / (1 + (distance / _HALF_TRUST_DISTANCE) ** 2)
         weights *= trust[:, None]
         base = trust * estimate.value + (1 - trust) * estimate.fallback
         value = base + (weights * self._residuals[sales]).sum(axis=1)
+        differences = base[:, None] - self._base[sales]
         return Valuation(
-            value, base, variance, sales, filled, weights, distances, remoteness
+            value, variance, sales, differences, filled, weights, remoteness
         )
 
     def _solve(

@@ -1,6 +1,6 @@
 """The index labels by which users know their rows."""
 
-from typing import Any, NamedTuple
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -16,34 +16,28 @@ def row_labels(X: Any, start: int = 0) -> pd.Index:
     )
 
 
-class SaleLabels(NamedTuple):
-    label: np.ndarray
-    # That of a second row with this content, or else `label`.
-    duplicate_label: np.ndarray
+def plain_labels(labels: pd.Index) -> np.ndarray:
+    """Return labels as an array that skops can save, which pytz's zones are not."""
+    if not isinstance(labels.dtype, pd.DatetimeTZDtype):
+        return labels.to_numpy(copy=True)
+    if zone := getattr(labels.dtype.tz, "zone", None):
+        labels = labels.tz_convert(ZoneInfo(zone))
+    return labels.to_pydatetime()
 
 
-def sale_labels(labels: pd.Index, first: np.ndarray, sale: np.ndarray) -> SaleLabels:
-    """Label the sales that first stand in the rows `first`; `sale` is each row's."""
-    codes, duplicate = labels.factorize()[0], first.copy()
-    others = np.flatnonzero((sale >= 0) & (codes != codes[first][sale]))
-    duplicate[sale[others]] = others
-    is_zoned = isinstance(labels.dtype, pd.DatetimeTZDtype)
-    if is_zoned and (zone := getattr(labels.dtype.tz, "zone", None)):
-        labels = labels.tz_convert(ZoneInfo(zone))  # skops cannot save pytz's zones.
-    plain = labels.to_pydatetime() if is_zoned else labels.to_numpy()  # For skops.
-    return SaleLabels(plain[first], plain[duplicate])
-
-
-def is_same_row(
-    keys: np.ndarray, labels: np.ndarray, key: np.ndarray, label: np.ndarray
-) -> np.ndarray:
-    """Mark, in each home's row of `keys` and `labels`, those that are its own."""
-    same = keys == key[:, None]
-    homes = np.nonzero(same)[0]
-    same[same] = as_objects(labels[same]) == as_objects(label[homes])
-    return same
+def as_index(labels: Any) -> pd.Index:
+    return pd.Index(labels, tupleize_cols=False)
 
 
 def as_objects(labels: np.ndarray) -> np.ndarray:
     """Return labels as Python objects; NumPy would turn dates into integers."""
-    return pd.Index(labels, tupleize_cols=False).to_numpy(dtype=object, na_value=None)
+    return as_index(labels).to_numpy(dtype=object, na_value=None)
+
+
+def joined(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Return one array after another. Labels of two types keep theirs."""
+    if old.dtype.kind != new.dtype.kind:
+        old, new = as_objects(old), as_objects(new)
+    return np.concatenate(
+        [old, new], dtype=old.dtype if old.dtype.kind == "f" else None
+    )

@@ -59,7 +59,9 @@ def initial_network(
 
 def as_float64(arrays: dict[str, np.ndarray]) -> Weights:
     """Return saved weights as tensors in which no value depends on its batch."""
-    return {name: torch.tensor(a, dtype=torch.float64) for name, a in arrays.items()}
+    return {
+        name: torch.from_numpy(np.array(a, dtype=float)) for name, a in arrays.items()
+    }
 
 
 def run_network(weights: Weights, inputs: Tensor) -> Tensor:

@@ -71,12 +71,17 @@ def generalized_weights(
         output, slopes = gradient.output, gradient.slopes
         if not by_start:
             output, slopes = output.mean(axis=0)[None], slopes.mean(axis=0)[None]
+        if (effects := reader.monotone) is not None:
+            slopes[..., effects.features] = 0
+            slopes = slopes + effects.slopes(homes.all_features)
         if kind == "slope":
             weights = reader.value_slopes(homes, slopes)
             weights *= model._target_scale_.price_slope(output, homes)[..., None]
         else:
             weights = slopes * _feature_ranges(reader, gradient)
-            weights *= _log_odds_slope(output, *model._target_scale_.bounds)[..., None]
+            weights *= _log_odds_slope(
+                output + homes.monotone_effect, *model._target_scale_.bounds
+            )[..., None]
         is_missing = np.isnan(homes.values[:, columns])
         blocks.append(np.where(is_missing, np.nan, weights[..., features]))
 

@@ -21,6 +21,7 @@ from skhouse.preprocessing._table_encoder import fit_distinct_rows as fit_distin
 from skhouse.preprocessing._table_encoder import has_imputer as has_imputer
 from skhouse.preprocessing._table_encoder import level_effects as level_effects
 from skhouse.preprocessing._table_encoder import new_encoder as new_encoder
+from skhouse.preprocessing._table_encoder import value_columns as value_columns
 
 # The other names above serve the rest of the package, and are not public.
 __all__ = ["TableEncoder"]

@@ -47,9 +47,16 @@ class Imputer:
     level_means: list[LevelMeans]
 
     def fill(
-        self, features: np.ndarray, values: np.ndarray, missing: np.ndarray
+        self,
+        features: np.ndarray,
+        values: np.ndarray,
+        missing: np.ndarray,
+        withheld: Sequence[int] = (),
     ) -> None:
-        """Write into `features` where the table's cells are `missing`."""
+        """Write into `features` where the table's cells are `missing`.
+
+        The columns `withheld` have no say in that.
+        """
         rows = np.flatnonzero(
             missing[:, self.columns[self.is_filled].ravel()].any(axis=1)
         )
@@ -57,10 +64,11 @@ class Imputer:
             return
         missing = missing[rows]
         is_gap = missing[:, self.columns].any(axis=2) & self.is_filled
+        is_unknown = is_gap | np.isin(self.columns[:, 0], withheld)
+        values = values[rows]
+        values[:, list(withheld)], missing[:, list(withheld)] = np.nan, True
         scaled = scale(self.scaling, features[np.ix_(rows, self.features)])
-        codes = _with_map_cells(
-            values[rows], scaled[:, self.on_map], is_gap[:, self.on_map]
-        )
+        codes = _with_map_cells(values, scaled[:, self.on_map], is_gap[:, self.on_map])
         predictions = np.zeros((len(rows), len(self.mean) - len(self.features)))
         is_unfounded = np.zeros(predictions.shape, dtype=bool)
         for table in self.level_means:
@@ -71,7 +79,7 @@ class Imputer:
             )
             is_unfounded[:, table.targets] |= lacks_code[:, None]
         expected = self._conditional_means(
-            np.hstack([scaled, predictions]), np.hstack([is_gap, is_unfounded])
+            np.hstack([scaled, predictions]), np.hstack([is_unknown, is_unfounded])
         )
         homes, gaps = np.nonzero(is_gap)
         filled = unscale(self.scaling, expected[homes, gaps], gaps)

@@ -1,6 +1,7 @@
 """The transformer that turns a sales table into numbers."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -245,8 +246,12 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         sample_weight: Any,
         any_order: bool = False,
         drops_leaks: bool = True,
+        groups: np.ndarray | None = None,
     ) -> EncodedRows:
-        """Without `any_order`, like homes are dealt to folds by position, not price."""
+        """Without `any_order`, like homes are dealt to folds by position, not price.
+
+        Rows with one hash in `groups` share a fold, unless that is 0.
+        """
         X = check_table(self, X, reset=True)
         prices = None if y is None else check_prices(y, len(X), self.decimal)
         weight = check_weights(sample_weight, len(X))
@@ -289,12 +294,16 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         note_usual_values(self._schema_, values)
         bags |= phrase_bags(self._schema_, columns, rows.first)
         words = self._fit_words(bags, columns, rows, priced=prices is not None)
+        folds = rows.folds(N_FOLDS, by_position=not any_order)
+        if groups is not None:
+            groups = groups[counted][rows.first]
+            folds = np.where(groups > 0, (groups % N_FOLDS).astype(np.intp), folds)
         self._features_, values, features = fit_features(
             self._schema_,
             values,
             None if prices is None else prices[rows.first],
             rows.weight,
-            rows.folds(N_FOLDS, by_position=not any_order),
+            folds,
             pair,
             self._max_one_hot(prices is not None, len(values)),
             words,
@@ -382,9 +391,12 @@ def fit_distinct_rows(
     prices: np.ndarray | None,
     weight: np.ndarray | None,
     drops_leaks: bool = True,
+    groups: np.ndarray | None = None,
 ) -> EncodedRows:
     """Fit `encoder`. The result is the same for any order of the rows."""
-    return encoder._fit(X, prices, weight, any_order=True, drops_leaks=drops_leaks)
+    return encoder._fit(
+        X, prices, weight, any_order=True, drops_leaks=drops_leaks, groups=groups
+    )
 
 
 def encoder_values(encoder: TableEncoder, X: Any) -> np.ndarray:
@@ -397,13 +409,16 @@ def encoder_values(encoder: TableEncoder, X: Any) -> np.ndarray:
     return values
 
 
-def encoder_features(encoder: TableEncoder, values: np.ndarray) -> np.ndarray:
+def encoder_features(
+    encoder: TableEncoder, values: np.ndarray, withheld: Sequence[int] = ()
+) -> np.ndarray:
+    """Return the features. No gap is filled from the columns `withheld`."""
     features = make_features(encoder._features_, values)
     missing = missing_cells(encoder._schema_, values)
     if missing.any():
         warn_of_empty_rows(missing, encoder._telling_columns_, column_names(encoder))
         if encoder._imputer_ is not None:
-            encoder._imputer_.fill(features, values, missing)
+            encoder._imputer_.fill(features, values, missing, withheld)
     return features
 
 
@@ -414,6 +429,14 @@ def coordinate_values(encoder: TableEncoder) -> list[int]:
     if pair and pair[0] == pair[1]:
         return [pair[0], second_values(encoder._schema_)[pair[0]]]
     return pair
+
+
+def value_columns(encoder: TableEncoder) -> np.ndarray:
+    """Return, for each of `encoder_values`, the column that it was read from."""
+    columns = [*range(len(encoder._schema_)), *second_values(encoder._schema_)]
+    for j, model in sorted(encoder._word_models_.items()):
+        columns += [j] * len(model["centre"])
+    return np.array(columns)
 
 
 def column_schema(encoder: TableEncoder, column: int) -> ColumnSchema:

@@ -11,7 +11,7 @@ from sklearn.metrics import root_mean_squared_log_error as rmsle
 from sklearn.metrics.pairwise import haversine_distances
 from sklearn.model_selection import KFold
 
-from skhouse import BPRegressor, ComparablesRegressor
+from skhouse import BPRegressor
 from skhouse.comparables._fitting import order_inputs
 from skhouse.comparables._kernel import (
     SiteBatch,
@@ -22,13 +22,9 @@ from skhouse.comparables._kernel import (
 )
 from skhouse.datasets import make_sales
 from skhouse.model_selection import out_of_fold
+from tests.comparables.markets import quick
 
 PLACE = ["latitude", "longitude"]
-
-
-def quick(**options):
-    defaults = {"max_iter": 40, "n_trees": 20, "n_members": 1, "random_state": 0}
-    return ComparablesRegressor(**defaults | options)
 
 
 @pytest.fixture(scope="module")
@@ -373,4 +369,4 @@ def test_more_neighbours_make_smaller_blocks(sales, monkeypatch):
     X, y = sales
     model = quick(n_neighbors=100, max_iter=1, n_trees=1).fit(X, y)
     monkeypatch.setattr("skhouse._core._reader._BLOCK_CELLS", 4 * 100 * 30)
-    assert [len(homes.values) for homes in model._read(X[:70])] == [30, 30, 10]
+    assert [len(block.labels) for block in model._value(X[:70], None)] == [30, 30, 10]
