@@ -5,7 +5,9 @@ individual is one gene per dimension, L bits in all, and has fitness ``F = 1 / l
 Each generation applies:
 
 1. Roulette-wheel selection: parents are drawn with probability ``F / sum(F)``.
-2. One-point crossover of consecutive pairs, with probability `crossover_rate`.
+2. One-point crossover of pairs, with probability `crossover_rate`. Of the next
+   `n_mate_candidates` parents, each takes the one with the largest gene difference,
+   ``sum(|a_i - b_i|)`` over their bits, which is the Hamming distance.
 3. Bit-flip mutation, with a probability per bit that depends on the parent's F:
 
        rate = mutation_rate * mutation_decay**(t/T)
@@ -23,7 +25,7 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skhouse._utils import Interval, validate_params
+from skhouse._utils import COUNT, Interval, validate_params
 from skhouse.optimize._base import (
     MAX_VALUES,
     SEARCH_CONSTRAINTS,
@@ -56,6 +58,17 @@ def flip_probability(fitness: np.ndarray, rate: float, length: int) -> np.ndarra
     return np.minimum(np.maximum(rate * ratio, 1 / length), MAX_FLIP_PROBABILITY)
 
 
+def mating_order(genes: np.ndarray, n_candidates: int) -> np.ndarray:
+    """Return an order of the parents in which each pair is of mates that differ."""
+    order = np.arange(len(genes))
+    for place in range(1, len(genes) - 1, 2):
+        candidates = genes[order[place : place + n_candidates]]
+        difference = np.bitwise_count(candidates ^ genes[order[place - 1]]).sum(axis=1)
+        mate = place + difference.argmax()
+        order[place], order[mate] = order[mate], order[place]
+    return order
+
+
 @document_search
 class GeneticAlgorithm(Search):
     """Binary genetic algorithm with adaptive mutation, after Sun (2019).
@@ -74,6 +87,9 @@ class GeneticAlgorithm(Search):
         Bits per dimension, at most 32. They give ``2**n_bits`` evenly spaced values.
     crossover_rate : float, default=0.6
         Chance that a pair of parents swap the tails of their bit strings.
+    n_mate_candidates : int, default=1
+        Of this many other parents, each mates with the one whose bits differ most from
+        its own. 1 pairs them at random.
     mutation_rate : float, default=0.05
         Chance that a bit of the least fit parent flips, at the start of the run.
     mutation_decay : float, default=0.1
@@ -93,6 +109,7 @@ class GeneticAlgorithm(Search):
             **SEARCH_CONSTRAINTS,
             "n_bits": [Interval(Integral, 1, 32, closed="both")],
             "crossover_rate": [Interval(Real, 0, 1, closed="both")],
+            "n_mate_candidates": [COUNT],
             "mutation_rate": [Interval(Real, 0, 1, closed="both")],
             "mutation_decay": [Interval(Real, 0, 1, closed="both")],
         },
@@ -107,11 +124,13 @@ class GeneticAlgorithm(Search):
         random_state: Seed = None,
         n_bits: int = 16,
         crossover_rate: float = 0.6,
+        n_mate_candidates: int = 1,
         mutation_rate: float = 0.05,
         mutation_decay: float = 0.1,
     ) -> None:
         self.n_bits = int(n_bits)
         self.crossover_rate = crossover_rate
+        self.n_mate_candidates = int(n_mate_candidates)
         self.mutation_rate = mutation_rate
         self.mutation_decay = mutation_decay
         self._all_ones = 2**self.n_bits - 1
@@ -139,6 +158,9 @@ class GeneticAlgorithm(Search):
         cumulative_fitness = self._fitness.cumsum()
         draws = self._rng.random(self.population_size) * cumulative_fitness[-1]
         parents = cumulative_fitness[:-1].searchsorted(draws, side="right")
+        if self.n_mate_candidates > 1:
+            order = mating_order(self._genes[parents], self.n_mate_candidates)
+            parents = parents[order]
         self._genes = self._genes[parents]
         self._cross()
         self._mutate(parents)

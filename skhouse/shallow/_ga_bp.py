@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skhouse._utils import Interval
+from skhouse._utils import COUNT, Interval
 from skhouse.optimize import GeneticAlgorithm, Search
 from skhouse.preprocessing import TableEncoder
 from skhouse.shallow._docstrings import document_network
@@ -23,6 +23,9 @@ class GABPRegressor(SearchedNetworkRegressor):
         Bits that encode each weight, from 1 to 32.
     crossover_rate : float, default=0.6
         The chance that two parents swap their tails.
+    n_mate_candidates : int, default=1
+        Of this many other parents, each mates with the one whose bits differ most from
+        its own. 1 pairs them at random.
     mutation_rate : float, default=0.05
         The chance that a bit of the least fit parent flips, at the start.
     mutation_decay : float, default=0.1
@@ -55,6 +58,7 @@ class GABPRegressor(SearchedNetworkRegressor):
         **SearchedNetworkRegressor._parameter_constraints,
         "n_bits": [Interval(Integral, 1, 32, closed="both")],
         "crossover_rate": [Interval(Real, 0, 1, closed="both")],
+        "n_mate_candidates": [COUNT],
         "mutation_rate": [Interval(Real, 0, 1, closed="both")],
         "mutation_decay": [Interval(Real, 0, 1, closed="both")],
     }
@@ -65,6 +69,7 @@ class GABPRegressor(SearchedNetworkRegressor):
         *,
         n_bits: int = 16,
         crossover_rate: float = 0.6,
+        n_mate_candidates: int = 1,
         mutation_rate: float = 0.05,
         mutation_decay: float = 0.1,
         population_size: int = 50,
@@ -80,6 +85,8 @@ class GABPRegressor(SearchedNetworkRegressor):
         validation_fraction: float | str = "auto",
         n_iter_no_change: int | str = "auto",
         tol: float = 1e-4,
+        target_error: float | None = None,
+        monotonic_cst: Any = None,
         encoder: TableEncoder | str | None = None,
         log_target: bool | str = "auto",
         date: str | int | None = "auto",
@@ -90,6 +97,7 @@ class GABPRegressor(SearchedNetworkRegressor):
         self.hidden_layer_sizes = hidden_layer_sizes
         self.n_bits = n_bits
         self.crossover_rate = crossover_rate
+        self.n_mate_candidates = n_mate_candidates
         self.mutation_rate = mutation_rate
         self.mutation_decay = mutation_decay
         self.population_size = population_size
@@ -105,6 +113,8 @@ class GABPRegressor(SearchedNetworkRegressor):
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
+        self.target_error = target_error
+        self.monotonic_cst = monotonic_cst
         self.encoder = encoder
         self.log_target = log_target
         self.date = date
@@ -117,6 +127,7 @@ class GABPRegressor(SearchedNetworkRegressor):
             bounds,
             n_bits=self.n_bits,
             crossover_rate=self.crossover_rate,
+            n_mate_candidates=self.n_mate_candidates,
             mutation_rate=self.mutation_rate,
             mutation_decay=self.mutation_decay,
             **common,

@@ -78,6 +78,8 @@ class LionSwarmBPRegressor(SearchedNetworkRegressor):
         validation_fraction: float | str = "auto",
         n_iter_no_change: int | str = "auto",
         tol: float = 1e-4,
+        target_error: float | None = None,
+        monotonic_cst: Any = None,
         encoder: TableEncoder | str | None = None,
         log_target: bool | str = "auto",
         date: str | int | None = "auto",
@@ -102,6 +104,8 @@ class LionSwarmBPRegressor(SearchedNetworkRegressor):
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
+        self.target_error = target_error
+        self.monotonic_cst = monotonic_cst
         self.encoder = encoder
         self.log_target = log_target
         self.date = date

@@ -75,6 +75,8 @@ class NetworkRegressor(DifferentiableRegressor):
         "validation_fraction": [AUTO, Interval(Real, 0, 1, closed="left")],
         "n_iter_no_change": [AUTO, COUNT],
         "tol": [NOT_NEGATIVE],
+        "target_error": [NOT_NEGATIVE, None],
+        "monotonic_cst": [dict, "array-like", None],
         "device": [str],
     }
 
@@ -88,6 +90,8 @@ class NetworkRegressor(DifferentiableRegressor):
     validation_fraction: float | str
     n_iter_no_change: int | str
     tol: float
+    target_error: float | None
+    monotonic_cst: Any
     device: str
 
     @abstractmethod
@@ -102,6 +106,9 @@ class NetworkRegressor(DifferentiableRegressor):
 
     def _n_search_steps(self) -> int:
         return 0
+
+    def _meets_target(self, error: float) -> bool:
+        return self.target_error is not None and error <= self.target_error
 
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
@@ -142,7 +149,8 @@ class NetworkRegressor(DifferentiableRegressor):
                 )
         self.n_iter_ = len(self.loss_curve_)
         self.coefs_, self.intercepts_ = network.coefficients(weights).values()
-        if self.solver_ is not None and self.alpha == self.max_iter == "auto":
+        was_refined = self.solver_ is not None and not progress.stopped
+        if was_refined and self.alpha == self.max_iter == "auto":
             self._warn_if_stuck(sales)
 
     def _warn_if_stuck(self, sales: Sales) -> None:
@@ -258,7 +266,10 @@ class NetworkRegressor(DifferentiableRegressor):
         settings: _Settings,
         progress: Progress,
     ) -> np.ndarray:
-        """Return the weights that did best on `held_out` or, without it, the last."""
+        """Return the weights that did best on `held_out` or, without it, the last.
+
+        Weights that meet `target_error` are returned in any case.
+        """
         stopping = EarlyStopping(
             settings.n_iter_no_change, self.tol, counts_rises=not held_out.size
         )
@@ -276,9 +287,10 @@ class NetworkRegressor(DifferentiableRegressor):
                 error = network.mean_squared_error(step.weights, held_out)
                 self.validation_curve_.append(error)
             stopping.update(error)
-            if stopping.is_best or not held_out.size:
+            meets_target = self._meets_target(step.error)
+            if stopping.is_best or meets_target or not held_out.size:
                 weights = network.backend.get(step.weights)
             progress.report(step.error, partial(network.coefficients, weights))
-            if step.is_last or stopping.should_stop:
+            if step.is_last or meets_target or stopping.should_stop:
                 break
         return weights

@@ -71,6 +71,8 @@ class SearchedNetworkRegressor(NetworkRegressor):
             progress.report(
                 search.best_loss, lambda: network.coefficients(best_weights())
             )
+            if self._meets_target(search.best_loss):
+                break
         return best_weights()
 
     def _bounds(self, network: Network) -> np.ndarray:

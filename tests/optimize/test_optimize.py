@@ -13,7 +13,7 @@ from skhouse.optimize import (
     SpiralLionSwarm,
     minimize,
 )
-from skhouse.optimize._genetic import fitness_of, flip_probability
+from skhouse.optimize._genetic import fitness_of, flip_probability, mating_order
 
 SEARCHES = {
     "ga": GeneticAlgorithm,
@@ -195,6 +195,16 @@ def test_ga_decodes_bits_to_an_even_grid_that_includes_the_bounds():
     assert grid[0b1010] == pytest.approx(1 / 3)
 
 
+def test_a_parent_mates_with_the_candidate_whose_bits_differ_most():
+    # The others differ from the first in 1, 3, 4 and 2 bits; 0b1000 is far in value.
+    genes = np.array([[0, 0], [0b1000, 0], [0b11, 1], [0b11, 0b11], [1, 1]], np.uint8)
+    assert mating_order(genes, 1).tolist() == [0, 1, 2, 3, 4]
+    # Parent 1 then differs from parent 3 in 5 bits, and from parent 4 in 3.
+    assert mating_order(genes, 2).tolist() == [0, 2, 1, 3, 4]
+    # Parent 2 then differs from parent 1 in 4 bits, and from parent 4 in 1.
+    assert mating_order(genes, 9).tolist() == [0, 3, 2, 1, 4]
+
+
 def test_mutation_spares_the_fit_but_has_a_floor():
     rate = 0.05 * 0.1**0.5
     chance = flip_probability(np.array([1.0, 2, 4]), rate, 1000)
@@ -290,6 +300,7 @@ def test_loss_to_beat_is_the_personal_best_or_infinite_after_a_restart():
         *[(cls, "population_size", 7) for cls in SEARCHES.values()],
         (GeneticAlgorithm, "n_bits", 12),
         (GeneticAlgorithm, "crossover_rate", 0.06),
+        (GeneticAlgorithm, "n_mate_candidates", 4),
         (GeneticAlgorithm, "mutation_rate", 0.2),
         (GeneticAlgorithm, "mutation_decay", 0.9),
         (ParticleSwarm, "inertia", (0.7, 0.4)),

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import scale
 
 from skhouse import shallow
 from skhouse._dense._curvature import Curvature
@@ -295,12 +296,14 @@ OTHER_VALUES = {
     "validation_fraction": 0.3,
     "n_iter_no_change": 1,
     "tol": 10,
+    "target_error": 0.5,
     "population_size": 7,
     "n_generations": 2,
     "weight_bounds": (-2, 2),
     "solve_output": False,
     "n_bits": 3,
     "crossover_rate": 0.1,
+    "n_mate_candidates": 4,
     "mutation_rate": 0.5,
     "mutation_decay": 1,
     "inertia": (0.1, 0.1),
@@ -322,7 +325,7 @@ def test_every_parameter_changes_the_result(cls, sales):
     if cls in SEARCHED:
         base |= {"population_size": 10, "n_generations": 60}
     usual = cls(**base).fit(X, y).predict(X)
-    for name in cls().get_params().keys() - {"device", "verbose"}:
+    for name in cls().get_params().keys() - {"device", "verbose", "monotonic_cst"}:
         changed = cls(**base | {name: OTHER_VALUES[name]}).fit(X, y).predict(X)
         assert not np.allclose(changed, usual), name
 
@@ -350,3 +353,23 @@ def test_the_gpu_code_path_agrees_with_numpy(sales, monkeypatch, activation, mod
         "skhouse.shallow._regressor.backend_for", lambda _: Backend(torch, device)
     )
     assert_allclose(model.fit(*sales).predict(sales[0]), expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("solver", ["lm", "adam", "gd"])
+def test_the_solver_stops_at_the_first_step_that_meets_the_target(sales, solver):
+    model = BPRegressor(solver=solver, max_iter=30, random_state=0)
+    curve = model.fit(*sales).loss_curve_
+    assert min(curve[:3]) > curve[3]
+    assert model.set_params(target_error=curve[3]).fit(*sales).loss_curve_ == curve[:4]
+    assert model.set_params(target_error=0).fit(*sales).loss_curve_ == curve
+
+
+@pytest.mark.parametrize("cls", SEARCHED)
+def test_the_target_error_is_one_less_the_r2_and_ends_the_search(cls, sales):
+    X, y = sales[0][["size", "rooms", "latitude"]].to_numpy(), sales[1]
+    model = cls(solver=None, solve_output=False, log_target=False, random_state=0)
+    curve = model.set_params(encoder="passthrough").fit(scale(X), y).search_curve_
+    target = (curve[0] + curve[-1]) / 2
+    model.set_params(target_error=target).fit(scale(X), y)
+    assert model.search_curve_ == curve[: np.argmax(np.less(curve, target)) + 1]
+    assert 1 - model.score(scale(X), y) == pytest.approx(model.search_curve_[-1], 1e-4)
