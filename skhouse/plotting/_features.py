@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
 from skhouse._tables import (
     check_aligned,
@@ -13,7 +14,7 @@ from skhouse._tables import (
     read_column,
     table_columns,
 )
-from skhouse._utils import Interval, StrOptions, validate_params
+from skhouse._utils import FRACTION, Interval, StrOptions, validate_params
 from skhouse.plotting._display import (
     DIVERGING,
     Display,
@@ -90,10 +91,16 @@ class FeatureDisplay(Display):
 
     @classmethod
     @validate_params(
-        {"max_features": _MAX_FEATURES}, prefer_skip_nested_validation=True
+        {"max_features": _MAX_FEATURES, "max_p_value": [FRACTION, None]},
+        prefer_skip_nested_validation=True,
     )
     def from_ranking(
-        cls, ranking: pd.DataFrame, *, max_features: int = 15, ax: Any = None
+        cls,
+        ranking: pd.DataFrame,
+        *,
+        max_features: int = 15,
+        max_p_value: float | None = None,
+        ax: Any = None,
     ) -> Self:
         """Draw the best columns by four measures, each as a share of its top score.
 
@@ -105,17 +112,25 @@ class FeatureDisplay(Display):
             What `rank_features` returns.
         max_features : int, default=15
             The most rows to show, up to 100.
+        max_p_value : float, default=None
+            Leave Pearson's correlation blank unless its p-value is under this.
         ax : matplotlib Axes, default=None
             Where to draw; None makes a figure.
         """
         check_frame(ranking, list(_MEASURES), "rank_features")
         scores = ranking[list(_MEASURES)].rename(columns=_MEASURES)
+        if max_p_value is not None:
+            check_frame(ranking, ["p_value"], "rank_features")
+            pearson = scores["Pearson"].where(ranking["p_value"] < max_p_value)
+            scores = scores.assign(Pearson=pearson)
         # Rescale, as the measures differ in unit. Grey grades lie close together, so
         # their colours are also stretched from the lowest to the highest.
         table = (scores / scores.max()).assign(Pearson=scores["Pearson"])
         grey = table["Grey grade"]
         shades = table.assign(**{"Grey grade": (grey - grey.min()) / (1 - grey.min())})
         note = "All but Pearson are shares of that measure's top score"
+        if max_p_value is not None:
+            note += f"\nPearson only where p < {max_p_value:g}"
         note += _truncation_note(max_features, len(table), "best")
         best = slice(max_features)
         return cls(table.iloc[best], shades=shades.iloc[best], note=note).plot(ax)
@@ -125,6 +140,7 @@ class FeatureDisplay(Display):
         {
             "method": [StrOptions({"pearson", "spearman"})],
             "max_features": _MAX_FEATURES,
+            "max_p_value": [FRACTION, None],
         },
         prefer_skip_nested_validation=True,
     )
@@ -135,6 +151,7 @@ class FeatureDisplay(Display):
         *,
         method: str = "pearson",
         max_features: int = 12,
+        max_p_value: float | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw the correlations between a table's numbers and booleans.
@@ -150,6 +167,9 @@ class FeatureDisplay(Display):
         max_features : int, default=12
             The most columns of `X` to show, up to 100: those most correlated with
             `y`, or without it the first.
+        max_p_value : float, default=None
+            Show only correlations whose two-sided p-value is under this, and only the
+            columns that have such a one with `y`.
         ax : matplotlib Axes, default=None
             Where to draw; None makes a figure.
         """
@@ -164,23 +184,18 @@ class FeatureDisplay(Display):
         if numbers.empty:
             raise ValueError("X has no column of numbers that vary.")
         note = f"{method.title()} correlation"
-        note += _truncation_note(
-            max_features, numbers.shape[1], "first" if y is None else "closest"
-        )
+        if max_p_value is not None:
+            note += f", where p < {max_p_value:g}"
         if y is None:
+            note += _truncation_note(max_features, numbers.shape[1], "first")
             numbers = numbers.iloc[:, :max_features]
         else:
             name = getattr(y, "name", None) or "price"
             target = pd.Series(check_prices(y, len(numbers)), name=name)
-            strength = pd.Series(
-                {
-                    c: pd.concat([target, numbers[c]], axis=1).corr(method).iloc[0, 1]
-                    for c in numbers
-                }
-            ).abs()
-            closest = strength.sort_values(ascending=False).index[:max_features]
-            numbers = pd.concat([target, numbers[closest]], axis=1)
-        return cls(numbers.corr(method), note=note).plot(ax)
+            closest = _closest(numbers, target, method, max_p_value)
+            note += _truncation_note(max_features, len(closest), "closest")
+            numbers = pd.concat([target, numbers[closest[:max_features]]], axis=1)
+        return cls(_correlations(numbers, method, max_p_value), note=note).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         n_rows, n_columns = self.table.shape
@@ -208,6 +223,36 @@ class FeatureDisplay(Display):
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
         footnote(ax, self.note)
+
+
+def _correlations(
+    numbers: pd.DataFrame, method: str, max_p_value: float | None
+) -> pd.DataFrame:
+    """Return the correlation matrix, with NaN where the p-value is not low enough."""
+    matrix = numbers.corr(method)
+    if max_p_value is None:
+        return matrix
+    known = numbers.notna().to_numpy(dtype=float)
+    freedom = known.T @ known - 2
+    # The two-sided t test of a correlation; NaN for fewer than three rows.
+    unexplained = np.clip(1 - matrix.to_numpy() ** 2, 0, 1)
+    p_value = betainc(np.where(freedom > 0, freedom, np.nan) / 2, 0.5, unexplained)
+    return matrix.where(p_value < max_p_value)
+
+
+def _closest(
+    numbers: pd.DataFrame, target: pd.Series, method: str, max_p_value: float | None
+) -> pd.Index:
+    """Return the columns that may be shown, the most correlated with `target` first."""
+    pairs = (pd.concat([target, numbers[name]], axis=1) for name in numbers)
+    found = [_correlations(pair, method, max_p_value).iloc[0, 1] for pair in pairs]
+    strength = pd.Series(found, numbers.columns).abs()
+    if max_p_value is not None and (strength := strength.dropna()).empty:
+        raise ValueError(
+            f"No column of X correlates with y at a p-value under {max_p_value:g}. "
+            "Raise max_p_value."
+        )
+    return strength.sort_values(ascending=False).index
 
 
 def _feature_scores(step: Any) -> np.ndarray | None:

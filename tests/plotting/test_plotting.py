@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
+from scipy.stats import pearsonr, spearmanr
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectKBest, VarianceThreshold
@@ -295,3 +296,32 @@ def test_correlations_are_of_the_closest_columns_that_vary(frame):
     assert list(FeatureDisplay.from_correlations(X).table) == ["c", "b", NOT_A_FORMULA]
     with pytest.raises(ValueError, match="no column of numbers"):
         FeatureDisplay.from_correlations(X[["one", "t"]])
+
+
+def test_a_ranking_can_hide_correlations_that_may_be_chance():
+    scores = {"pearson": [-0.8, 0.1], "p_value": [1e-4, 1e-3], "grey": [0.6, 0.8]}
+    ranking = pd.DataFrame(scores).assign(nca=1, tree=1)
+    display = FeatureDisplay.from_ranking(ranking, max_p_value=0.001)
+    assert_allclose(display.table, [[-0.8, 0.75, 1, 1], [np.nan, 1, 1, 1]])
+    assert "p < 0.001" in display.note
+
+
+@pytest.mark.parametrize(
+    ("method", "test"), [("pearson", pearsonr), ("spearman", spearmanr)]
+)
+def test_correlations_are_kept_by_the_p_value_of_scipy(method, test):
+    a, b = np.random.default_rng(0).normal(size=(2, 40))
+    y, X = 2 * a + b, pd.DataFrame({"a": a, "b": np.where(a > 1, np.nan, b)})
+    limit = test(b[a <= 1], y[a <= 1]).pvalue
+
+    def table(limit):
+        return FeatureDisplay.from_correlations(
+            X, y, method=method, max_p_value=limit
+        ).table
+
+    assert list(table(0.999 * limit)) == ["price", "a"]
+    shown = table(1.001 * limit)
+    assert shown.loc["a", "price"] == pytest.approx(test(a, y).statistic)
+    assert shown["b"].isna().to_dict() == {"price": False, "a": True, "b": False}
+    with pytest.raises(ValueError, match="No column of X correlates"):
+        table(1e-100)
