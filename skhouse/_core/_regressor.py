@@ -18,6 +18,7 @@ from skhouse._core._reader import Homes
 from skhouse._tables import check_prices, check_table, check_weights, column_names
 from skhouse._utils import (
     AUTO,
+    NestedDefaultsMixin,
     Progress,
     SavedFormatMixin,
     StrOptions,
@@ -28,9 +29,10 @@ from skhouse._utils import (
 from skhouse.preprocessing import TableEncoder
 
 
-class PriceRegressorMixin(RegressorMixin):
+class PriceRegressorMixin(NestedDefaultsMixin, RegressorMixin):
     """A regressor whose prices may be text, in the notation of its `encoder`."""
 
+    _nested_defaults = {"encoder": TableEncoder}
     encoder: Any
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -133,7 +135,7 @@ class BaseSalesRegressor(
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.encoder != "passthrough"
-        tags.input_tags.string = True
+        tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def _check_homes(self, X: Any) -> Any:

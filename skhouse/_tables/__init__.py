@@ -70,6 +70,7 @@ from skhouse._tables._points import (
 )
 from skhouse._tables._prices import (
     check_prices,
+    is_min_max_scaled,
     looks_like_prices,
     read_prices,
     takes_log,
@@ -149,6 +150,7 @@ __all__ = [
     "infer_kind",
     "infer_schema",
     "is_frame",
+    "is_min_max_scaled",
     "is_money",
     "is_row_number",
     "label_bags",

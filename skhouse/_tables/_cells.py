@@ -4,6 +4,7 @@ Nothing past this module knows which library, or which of its dtypes, held the t
 """
 
 import datetime
+import math
 import re
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -11,10 +12,14 @@ from typing import Any, Literal, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 EXACT_INTEGERS = 2**53  # From here on, a float cannot hold every whole number.
+WIDE_INTEGERS = nw.Int128, nw.UInt128  # NumPy has no such types.
+_MAX_SPARSE_CELLS = 500_000_000  # 4 GB as floats, of which a fit makes several copies.
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64("1970-01-01")
 _THREE_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -50,6 +55,8 @@ def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
     """Return `X` as a frame or a 2-D array, and record or check its columns."""
     if nw.dependencies.is_polars_lazyframe(X):
         X = X.collect()
+    if issparse(X) and get_tags(estimator).input_tags.sparse:
+        X = _dense(X)
     if not is_frame(X):
         if isinstance(X, list | tuple):
             X = np.array(X, dtype=object)  # Or the numbers beside text become text.
@@ -66,6 +73,17 @@ def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
     if isinstance(X, pd.DataFrame) and not hasattr(estimator, "feature_names_in_"):
         _check_labels(estimator, list(map(str, X.columns)), reset)
     return X
+
+
+def _dense(X: Any) -> np.ndarray:
+    if (n_cells := math.prod(X.shape)) > _MAX_SPARSE_CELLS:
+        raise ValueError(
+            f"X is sparse, of shape {X.shape}, and would take {8e-9 * n_cells:,.0f} GB "
+            "as the dense array that the model needs. Pass the table with its "
+            "categories unencoded, or set OneHotEncoder's max_categories. To predict, "
+            "pass fewer rows at a time."
+        )
+    return X.toarray()
 
 
 def _check_labels(estimator: Any, labels: list[str], reset: bool) -> None:
@@ -158,7 +176,8 @@ def _from_series(column: nw.Series) -> Cells:
         return _from_labels(column.to_numpy(), "category")
     if dtype == nw.Datetime:
         column = column.dt.replace_time_zone(None)
-    if dtype.is_nested() or (dtype.is_integer() and _are_long(column.drop_nulls())):
+    is_long = dtype.is_integer() and _are_long(column.drop_nulls())
+    if dtype.is_nested() or dtype in WIDE_INTEGERS or is_long:
         return one_column(np.fromiter(column.to_list(), dtype=object))
     return one_column(column.to_numpy())
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from skhouse._tables._affixes import without_affixes
-from skhouse._tables._cells import Cells, is_frame, one_column
+from skhouse._tables._cells import WIDE_INTEGERS, Cells, is_frame, one_column
 from skhouse._tables._dates import NO_HINTS
 from skhouse._tables._number_format import settle_decimals
 from skhouse._tables._numbers import UNDECIDED, numbers_from_text
@@ -20,6 +20,7 @@ from skhouse._tables._reading import (
 from skhouse._tables._schema import infer_column
 
 _NO_PRICE = [-1, *(1 - 10**digits for digits in range(1, 10))]  # -9, -99 and so on.
+_ROUNDING = 1e-6  # Of a scaler in single precision.
 
 
 def check_prices(
@@ -33,7 +34,7 @@ def check_prices(
     """Return the target, numbers or amounts in text, as n_rows finite floats."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    cells = y.to_numpy() if is_frame(y) or nw.dependencies.is_into_series(y) else y
+    cells = _as_array(y) if is_frame(y) or nw.dependencies.is_into_series(y) else y
     if type(cells) is not np.ndarray or cells.ndim != 1:
         if (shape := getattr(cells, "shape", ()))[1:] not in ((), (1,)):
             raise ValueError(f"{name} should be a 1d array, but has shape {shape}.")
@@ -54,6 +55,16 @@ def check_prices(
                 f"position {bad[0]}). Drop those rows."
             )
     return prices
+
+
+def _as_array(y: Any) -> np.ndarray:
+    if nw.dependencies.is_polars_dataframe(y) and y.width == 1:
+        return _as_array(y.to_series())[:, None]
+    if nw.dependencies.is_polars_series(y):
+        column = nw.from_native(y, series_only=True)
+        if column.dtype in WIDE_INTEGERS:
+            return column.cast(nw.Float64).to_numpy()
+    return y.to_numpy()
 
 
 def read_prices(
@@ -86,11 +97,26 @@ def read_prices(
     return cells.per_row(prices)
 
 
+def is_min_max_scaled(y: np.ndarray) -> bool:
+    """Return whether a target's zeros are the low end of a scale from 0 to 1."""
+    positive = y[y > 0]
+    if positive.size == 0 or y.min() != 0 or y.max() > 1 + _ROUNDING:
+        return False
+    if y.max() >= 1 - _ROUNDING:
+        return True
+    # This is either a fold without the dearest sale, or prices in millions. The
+    # cheapest sales are few and have neighbours; gifts are many, or stand apart.
+    n_zeros = y.size - positive.size
+    return bool(n_zeros * positive.min() < np.median(positive) / 2)
+
+
 def looks_like_prices(y: np.ndarray) -> bool:
-    """Tell prices, even with some zeros among them, from counts and signed values."""
+    """Tell prices, even with some zeros, from counts and scaled or signed values."""
     positive = y[y > 0]
     if positive.size == y.size:
         return True
+    if is_min_max_scaled(y):
+        return False
     y = np.where(np.isin(y, _NO_PRICE), 0, y)
     if positive.size == 0 or (y < 0).sum() > 0.1 * y.size:
         return False

@@ -17,6 +17,7 @@ from skhouse._utils._compat import (
 from skhouse._utils._device import Backend, backend_for, resolve_device
 from skhouse._utils._docstrings import document
 from skhouse._utils._fitting import fit_method
+from skhouse._utils._nested_defaults import NestedDefaultsMixin
 from skhouse._utils._pandas import text_array
 from skhouse._utils._parameters import (
     AUTO,
@@ -30,6 +31,7 @@ from skhouse._utils._parameters import (
     layer_sizes,
 )
 from skhouse._utils._progress import Progress
+from skhouse._utils._routing import RegressorRouterMixin
 from skhouse._utils._saving import SavedFormatMixin, record
 from skhouse._utils._threads import threads_for
 
@@ -44,7 +46,9 @@ __all__ = [
     "BaseSearchCV",
     "HasMethods",
     "Interval",
+    "NestedDefaultsMixin",
     "Progress",
+    "RegressorRouterMixin",
     "SavedFormatMixin",
     "StrOptions",
     "as_generator",

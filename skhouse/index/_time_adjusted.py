@@ -35,6 +35,7 @@ from skhouse._tables import (
 )
 from skhouse._utils import (
     HasMethods,
+    RegressorRouterMixin,
     SavedFormatMixin,
     StrOptions,
     fit_method,
@@ -44,7 +45,11 @@ from skhouse.preprocessing import TableEncoder, column_schema
 
 
 class TimeAdjustedRegressor(
-    SavedFormatMixin, MetaEstimatorMixin, PriceRegressorMixin, BaseEstimator
+    SavedFormatMixin,
+    RegressorRouterMixin,
+    MetaEstimatorMixin,
+    PriceRegressorMixin,
+    BaseEstimator,
 ):
     """Fit a regressor on prices restated at the last sale's date, then undo that.
 
@@ -120,7 +125,8 @@ class TimeAdjustedRegressor(
         sample_weight : array-like of shape (n_sales,), default=None
             How much each sale counts, in the index and in `regressor`.
         **fit_params : dict
-            Passed as they are to the `fit` of `regressor`.
+            For the `fit` of `regressor`. With metadata routing on, it must request
+            these, and any weights.
 
         Returns
         -------
@@ -128,6 +134,7 @@ class TimeAdjustedRegressor(
         """
         X = self._check_table(X, reset=True)
         prices = self._check_prices(y, X.shape[0])
+        fit_params, sample_weight = self._route_fit(fit_params, sample_weight)
         self._learn_trend(X, prices, sample_weight)
         if self._trend_ is not None:
             days = self._days(X)
@@ -137,20 +144,20 @@ class TimeAdjustedRegressor(
             level = level_when_sold(self._trend_, known)
             prices = self._moved(prices, self._trend_["levels"][-1] - level)
             X = self._inner_table(X, days)
-        if sample_weight is not None:
-            fit_params["sample_weight"] = sample_weight
         self.regressor_ = clone(self.regressor)
         self.regressor_.fit(X, prices, **fit_params)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, **predict_params: Any) -> np.ndarray:
         """Return each home's price at its date; no date means the last sale's."""
         check_is_fitted(self)
         X = self._check_table(X, reset=False)
+        predict_params = self._route("predict", predict_params)
         if self._trend_ is None:
-            return self.regressor_.predict(X)
+            return self.regressor_.predict(X, **predict_params)
         days = self._days(X)
-        restated = np.ravel(self.regressor_.predict(self._inner_table(X, days)))
+        X = self._inner_table(X, days)
+        restated = np.ravel(self.regressor_.predict(X, **predict_params))
         level = market_level(self._trend_, days)
         return self._moved(restated, level - self._trend_["levels"][-1])
 
@@ -161,7 +168,8 @@ class TimeAdjustedRegressor(
         return tags
 
     def _check_table(self, X: Any, *, reset: bool) -> Any:
-        if issparse(X):  # It holds no dates, and is for `regressor` to take or refuse.
+        if issparse(X) and self.date in ("auto", None):
+            # It holds no dates, and is for `regressor` to take or refuse.
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return check_table(self, X, reset=reset)
 

@@ -19,9 +19,10 @@ from skhouse._tables import (
     column_names,
     find_price_classes,
     hints_of,
+    is_min_max_scaled,
     take_rows,
 )
-from skhouse._utils import Interval, SavedFormatMixin, fit_method
+from skhouse._utils import Interval, NestedDefaultsMixin, SavedFormatMixin, fit_method
 from skhouse.preprocessing import (
     TableEncoder,
     encoder_values,
@@ -56,7 +57,7 @@ _TOKEN_SHARE = 1 / 200
 _LEAST_FACTOR = 1.5
 
 
-class SaleScreener(SavedFormatMixin, BaseEstimator):
+class SaleScreener(SavedFormatMixin, NestedDefaultsMixin, BaseEstimator):
     """Mark the sales that are not market sales, and say why.
 
     Those are missing and token prices, duplicates, one price repeated over a bulk
@@ -108,6 +109,7 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
         "encoder": [TableEncoder, None],
         "date": [str, Integral, None],
     }
+    _nested_defaults = {"encoder": TableEncoder}
 
     def __init__(
         self,
@@ -154,7 +156,7 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.input_tags.string = True
+        tags.input_tags.string = tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
 
@@ -175,7 +177,8 @@ class SaleScreener(SavedFormatMixin, BaseEstimator):
             # The encoder will warn of any unreadable cell.
             table = read_as_written(X, column_names(self), hints_of(self.encoder))
         factor = np.ones(len(X))
-        if are_prices := not _is_signed(prices[stated]):
+        is_shifted = _is_signed(prices[stated]) or is_min_max_scaled(prices[stated])
+        if are_prices := not is_shifted:
             # A class apart, such as garages, is judged at the level of the other homes.
             homes = np.delete(table.values[stated], table.dates, axis=1)
             factor[stated] = class_factors(

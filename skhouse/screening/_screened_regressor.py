@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
@@ -14,8 +15,15 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._tables import check_table, check_weights, take_rows
-from skhouse._utils import HasMethods, SavedFormatMixin, fit_method
+from skhouse._tables import check_table, check_weights, is_frame, take_rows
+from skhouse._utils import (
+    HasMethods,
+    NestedDefaultsMixin,
+    RegressorRouterMixin,
+    SavedFormatMixin,
+    check_method_params,
+    fit_method,
+)
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening._sale_screener import SaleScreener
 
@@ -26,6 +34,8 @@ def _regressor_has(method: str) -> Callable[[Any], bool]:
 
 class ScreenedRegressor(
     SavedFormatMixin,
+    NestedDefaultsMixin,
+    RegressorRouterMixin,
     CallbackSupportMixin,
     MetaEstimatorMixin,
     RegressorMixin,
@@ -35,7 +45,8 @@ class ScreenedRegressor(
 
     Only `fit` screens. `predict` values every home, so cross-validation cannot
     flatter a model by dropping the test sales that it finds hard. The regressor's
-    `predict_interval`, `appraise` and `comparables` are passed on, if it has them.
+    `predict_interval`, `appraise`, `comparables`, `adjustments`, `update` and
+    `withdraw` are passed on, if it has them.
 
     Parameters
     ----------
@@ -79,9 +90,28 @@ class ScreenedRegressor(
         self.screener = screener
 
     @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Screen the sales `X`, whose prices `y` may be zero or missing, and fit."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Screen the sales, and fit `regressor` on those that are left.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_sales, n_columns)
+            The sales.
+        y : array-like of shape (n_sales,)
+            Their prices, of which some may be zero or missing.
+        sample_weight : array-like of shape (n_sales,), default=None
+            How much each sale counts, in the screening and in `regressor`.
+        **fit_params : dict
+            For the `fit` of `regressor`; one with a value per sale, such as `groups`,
+            loses the same rows as `X`. With metadata routing on, `regressor` must
+            request these, and any weights.
+
+        Returns
+        -------
+        self
+        """
         X = check_table(self, X, reset=True)
+        fit_params, sample_weight = self._route_fit(fit_params, sample_weight)
         context = self._init_callback_context(max_subtasks=1)
         context.call_on_fit_task_begin(estimator=self, X=X, y=y)
         self.screener_ = self._new_screener()
@@ -95,21 +125,23 @@ class ScreenedRegressor(
         step = context.subcontext(task_name="fit regressor")
         step.call_on_fit_task_begin(estimator=self, X=X, y=y)
         with step.propagate_callback_context(self.regressor_):
-            self._fit_regressor(X, prices, sample_weight, kept)
+            self._fit_regressor(X, prices, kept, fit_params)
+        self._n_rows_given_ = len(X)
         for task in step, context:
             task.call_on_fit_task_end(
                 estimator=self, X=X, y=y, reconstruction_attributes={}
             )
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, **predict_params: Any) -> np.ndarray:
         """Return the regressor's price for every home in `X`."""
-        return self._ask("predict", X)
+        X = self._check_homes(X)
+        return self.regressor_.predict(X, **self._route("predict", predict_params))
 
     @available_if(_regressor_has("predict_interval"))
     def predict_interval(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return the regressor's interval for every home in `X`."""
-        return self._ask("predict_interval", X, *args, **options)
+        return self._ask("predict_interval", self._check_homes(X), *args, **options)
 
     @available_if(_regressor_has("appraise"))
     def appraise(self, X: Any, *args: Any, **options: Any) -> Any:
@@ -120,6 +152,48 @@ class ScreenedRegressor(
     def comparables(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return the market sales behind each value, labelled as in `fit`'s table."""
         return self._ask("comparables", X, *args, **options)
+
+    @available_if(_regressor_has("adjustments"))
+    def adjustments(self, X: Any, *args: Any, **options: Any) -> Any:
+        """Return the regressor's adjustments from market sales to each home in `X`."""
+        return self._ask("adjustments", X, *args, **options)
+
+    @available_if(_regressor_has("update"))
+    def update(self, X: Any, y: Any, **options: Any) -> Self:
+        """Hand the regressor the new sales that have a price above zero.
+
+        The screener's other rules need a whole table, so the regressor judges the rest.
+
+        Parameters
+        ----------
+        X : frame or array-like of shape (n_sales, n_columns)
+            The columns seen in `fit`. Rows without an index are numbered on from all
+            those given before, market sales or not.
+        y : array-like of shape (n_sales,)
+            Their prices, of which some may be zero or missing.
+        **options : dict
+            For the `update` of the regressor.
+
+        Returns
+        -------
+        self
+        """
+        X = self._check_homes(X)
+        prices = self.screener_._read_prices(y, len(X))
+        # Zero is an ordinary value of a target that is fitted without its log.
+        lowest = 0 if getattr(self.regressor_, "log_target_", True) else -np.inf
+        if (rows := np.flatnonzero(prices > lowest)).size:
+            if self._labels_by_position(X):
+                X = _numbered(X, self._n_rows_given_)
+            self.regressor_.update(take_rows(X, rows), prices[rows], **options)
+        self._n_rows_given_ += len(X)
+        return self
+
+    @available_if(_regressor_has("withdraw"))
+    def withdraw(self, labels: Any, **options: Any) -> Self:
+        """Remove the sales with those labels from the regressor, and return self."""
+        self._ask("withdraw", labels, **options)
+        return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over all the sales that have a price, market sales or not."""
@@ -132,27 +206,38 @@ class ScreenedRegressor(
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         inner = get_tags(self.regressor)
-        tags.input_tags = dataclasses.replace(inner.input_tags, sparse=False)
+        tags.input_tags = dataclasses.replace(inner.input_tags, sparse=True)
         tags.regressor_tags = inner.regressor_tags or tags.regressor_tags
         return tags
 
-    def _fit_regressor(
-        self, X: Any, prices: np.ndarray, sample_weight: Any, kept: np.ndarray
-    ) -> None:
-        weight = check_weights(sample_weight, len(X))
-        if hasattr(self, "comparables") and not isinstance(X, pd.DataFrame):
-            # With no index, a sale is known by its position, so every row must stay.
-            prices = np.where(kept, prices, prices[kept.argmax()])
-            self.regressor_.fit(X, prices, sample_weight=weight * kept)
-        else:
-            given = {} if sample_weight is None else {"sample_weight": weight[kept]}
-            X = take_rows(X, np.flatnonzero(kept))
-            self.regressor_.fit(X, prices[kept], **given)
+    @property
+    def _nested_defaults(self) -> dict[str, Callable[[], Any]]:
+        return {"screener": self._new_screener}
 
-    def _ask(self, method: str, X: Any, *args: Any, **options: Any) -> Any:
+    def _fit_regressor(
+        self, X: Any, prices: np.ndarray, kept: np.ndarray, params: dict[str, Any]
+    ) -> None:
+        if self._labels_by_position(X):  # So every row must stay.
+            prices = np.where(kept, prices, prices[kept.argmax()])
+            weight = check_weights(params.get("sample_weight"), len(X)) * kept
+            self.regressor_.fit(X, prices, **params | {"sample_weight": weight})
+        else:
+            rows = np.flatnonzero(kept)
+            params = check_method_params(X, params, rows)
+            self.regressor_.fit(take_rows(X, rows), prices[rows], **params)
+
+    def _labels_by_position(self, X: Any) -> bool:
+        """Return whether the regressor would name these sales by their row numbers."""
+        return hasattr(self, "comparables") and not isinstance(X, pd.DataFrame)
+
+    def _check_homes(self, X: Any) -> Any:
         check_is_fitted(self)
-        X = check_table(self, X, reset=False)
-        return getattr(self.regressor_, method)(X, *args, **options)
+        return check_table(self, X, reset=False)
+
+    def _ask(self, method: str, *args: Any, **options: Any) -> Any:
+        """Leave any check to the regressor, which may take more than `fit` does."""
+        check_is_fitted(self)
+        return getattr(self.regressor_, method)(*args, **options)
 
     def _new_screener(self) -> SaleScreener:
         if self.screener is not None:
@@ -165,3 +250,13 @@ class ScreenedRegressor(
             encoder=clone(encoder) if isinstance(encoder, TableEncoder) else None,
             date=getattr(first, "date", "auto"),
         )
+
+
+def _numbered(X: Any, first: int) -> pd.DataFrame:
+    """Return a table that has no index as a frame whose labels count from `first`."""
+    index = pd.RangeIndex(first, first + len(X))
+    if not is_frame(X):
+        return pd.DataFrame(X, index)
+    # As objects, long parcel numbers keep their digits beside a gap.
+    columns = nw.from_native(X, eager_only=True).to_dict(as_series=False)
+    return pd.DataFrame(columns, index, dtype=object)

@@ -8,6 +8,7 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.callback import ProgressBar
 from sklearn.dummy import DummyRegressor
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -270,3 +271,65 @@ def test_appraisals_are_passed_on_and_name_the_sales_as_given(sales, table):
     assert len(shown) == 18
     assert_allclose(shown["price"], y[shown["sale"].astype(int)])
     assert not hasattr(ScreenedRegressor(DummyRegressor()), "appraise")
+
+
+class Recorder(DummyRegressor):
+    """Has a valuer's calls, and notes what they are given."""
+
+    def appraise(self, X, **options):
+        return X, options
+
+    comparables = adjustments = appraise
+
+    def update(self, X, y):
+        self.added_ = X, y
+        return self
+
+    def withdraw(self, labels):
+        self.withdrawn_ = labels
+        return self
+
+
+@pytest.mark.parametrize("method", ["appraise", "comparables", "adjustments"])
+def test_a_request_reaches_the_regressor_unchecked(sales, method):
+    X, y = sales
+    with pytest.raises(NotFittedError):
+        getattr(ScreenedRegressor(Recorder()), method)(X)
+    call = getattr(ScreenedRegressor(Recorder()).fit(X, y), method)
+    for homes in {"size": 80}, [{"size": 80}], X.iloc[:2, ::-1].assign(note="sunny"):
+        given, options = call(homes, n=3)
+        assert given is homes
+        assert options == {"n": 3}
+
+
+def test_new_sales_are_passed_on_if_they_have_a_price(sales):
+    X, y = sales
+    model = ScreenedRegressor(Recorder()).fit(X[:300], y[:300])
+    assert model.update(X[300:302], [0, None]) is model
+    assert not hasattr(model.regressor_, "added_")
+    model.update(X[300:305], ["$0", "$250,000", None, "$1", "-1"])
+    homes, prices = model.regressor_.added_
+    assert homes.equals(X.loc[[301, 303]])
+    assert_array_equal(prices, [250_000, 1])
+    assert model.withdraw([301]) is model
+    assert model.regressor_.withdrawn_ == [301]
+    for method in "update", "withdraw", "adjustments":
+        assert not hasattr(ScreenedRegressor(DummyRegressor()), method)
+
+
+@pytest.mark.parametrize(
+    "table", [pd.DataFrame, lambda X: pl.DataFrame(X.to_dict("list")), np.array]
+)
+def test_an_update_names_the_sales_as_given(sales, table):
+    X, y = sales
+    y[[0, 300, 310, 350]] = [0, 0, np.nan, 0]
+    inner = ComparablesRegressor((5, 6), max_iter=2, n_trees=5, random_state=0)
+    model = ScreenedRegressor(inner).fit(table(X[:300]), y[:300])
+    held = model.regressor_.n_sales_
+    model.update(table(X[300:350]), y[300:350]).update(table(X[350:]), y[350:])
+    assert model.regressor_.n_sales_ == held + 97
+    shown = model.comparables(table(X[:60]), n=9).dropna(subset="sale")
+    assert (shown["sale"] > 350).any()
+    assert_allclose(shown["price"], y[shown["sale"].astype(int)])
+    same = ScreenedRegressor(inner).fit(X[:300], y[:300]).update(X[300:350], y[300:350])
+    assert_allclose(model.predict(table(X)), same.update(X[350:], y[350:]).predict(X))
