@@ -2,8 +2,9 @@
 
 import time
 
+import numpy as np
 from scipy.stats import loguniform
-from sklearn.metrics import mean_absolute_percentage_error
+from sklearn import metrics
 from sklearn.model_selection import ShuffleSplit, train_test_split
 
 from skhouse.datasets import load_ames
@@ -47,9 +48,17 @@ models = {
     ),
     "our defaults": DeepMLPRegressor(random_state=0),
 }
-print(f"{'model':24}{'relative error':>15}{'seconds':>9}")
+print(f"{'':24}{'min-max scaled MSE':>20}{'relative':>10}")
+print(f"{'model':24}{'train':>10}{'test':>10}{'error':>10}{'MAE':>8}{'R2':>7}{'s':>6}")
 for name, model in models.items():
     start = time.perf_counter()
     estimate = model.fit(X_train, y_train).predict(X_test)
-    error = mean_absolute_percentage_error(y_test, estimate)
-    print(f"{name:24}{error:15.1%}{time.perf_counter() - start:9.1f}")
+    seconds, squared_range = time.perf_counter() - start, np.ptp(y_train) ** 2.0
+    train = metrics.mean_squared_error(y_train, model.predict(X_train)) / squared_range
+    test = metrics.mean_squared_error(y_test, estimate) / squared_range
+    print(
+        f"{name:24}{train:10.5f}{test:10.5f}"
+        f"{metrics.mean_absolute_percentage_error(y_test, estimate):10.1%}"
+        f"{metrics.mean_absolute_error(y_test, estimate):8,.0f}"
+        f"{metrics.r2_score(y_test, estimate):7.3f}{seconds:6.1f}"
+    )
