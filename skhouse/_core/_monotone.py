@@ -19,11 +19,11 @@ from skhouse._tables import column_position
 from skhouse._utils import record
 
 _SAMPLE_ROWS = 20_000
-_N_RAMPS, _N_CONTROL_RAMPS = 8, 3
+_N_RAMPS, _N_CONTROL_RAMPS = 12, 3
 _MAX_CONTROLS = 600
 _CONTROL_RIDGE = 3.0
 # Against the squared error in units of its variance. Tuned on validation splits.
-_ROUGHNESS_PENALTY, _STEEPNESS_PENALTY = 3.0, 100.0
+_ROUGHNESS_PENALTY, _STEEPNESS_PENALTY = 3.0, 300.0
 _LOG_SLOPE_BOUNDS = -12, 5
 _ITERATIONS = 80
 

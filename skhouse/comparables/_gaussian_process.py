@@ -18,6 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import ndtr, ndtri
+from scipy.stats import rankdata
 from torch import Tensor
 
 from skhouse._utils import record
@@ -25,13 +27,15 @@ from skhouse.comparables._neighbours import Sites
 from skhouse.comparables._network import Weights, as_float64
 
 MAX_SALES = 4000  # The time grows with their cube.
-MAX_STEPS = 40
+MAX_STEPS = 45
 # These were tuned on validation splits of the benchmark tables.
-_ROWS_PER_STEP = 1000
+# Small samples find the features' scales. Only large ones have many next-door pairs.
+_FIRST_ROWS, _LAST_ROWS, _LAST_SHARE = 400, 1000, 0.2
 _LEARNING_RATE = 0.15
 _SCALE_PENALTY = 1.0
 _OUTLIER_DEVIATIONS = 3
 _MIN_NOISE = 1e-3
+_NORMAL_SCORES = np.linspace(-3, 3, 31)
 _BLOCK_CELLS = 2**17
 
 
@@ -46,15 +50,19 @@ class ProcessInputs(NamedTuple):
 
 @record
 class ProcessKernel:
-    centre: np.ndarray  # Of each feature, like the next.
+    # Each feature x becomes ``gain * x + interp(x, knots, scores)``: its standard score
+    # averaged with its normal score, which spreads out a crowded end of its range.
     gain: np.ndarray
+    knots: np.ndarray
+    scores: np.ndarray
     map_gain: float  # One over the market's radius; 0 without a map.
     n_codes: int  # The first of the sites' matched columns.
     parameters: dict[str, np.ndarray]
 
     def inputs(self, features: np.ndarray, sites: Sites) -> ProcessInputs:
+        curves = zip(features.T, self.knots, self.scores, strict=True)
         parts = (
-            (features - self.centre) * self.gain,
+            self.gain * features + np.column_stack([np.interp(*c) for c in curves]),
             sites.point * self.map_gain,
             sites.matched[:, : self.n_codes],
         )
@@ -118,9 +126,14 @@ def fit_kernel(
     rng: np.random.Generator,
 ) -> ProcessKernel:
     spread, radius = features.std(axis=0), np.linalg.norm(sites.point, axis=1)
+    gain = np.divide(0.5, spread, out=np.zeros_like(spread), where=spread > 1e-9)
+    knots = np.quantile(features, ndtr(_NORMAL_SCORES), axis=0, method="nearest").T
+    ranks = (rankdata(features, axis=0) - 0.5) / len(features)
+    scores = ndtri(np.quantile(ranks, ndtr(_NORMAL_SCORES), axis=0, method="nearest").T)
     kernel = ProcessKernel(
-        centre=features.mean(axis=0),
-        gain=np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-9),
+        gain=gain,
+        knots=knots,
+        scores=scores / 2 - (gain * features.mean(axis=0))[:, None],
         map_gain=has_map / float(np.median(radius) + 1),
         n_codes=n_codes,
         parameters=_initial_parameters(features.shape[1], n_codes),
@@ -132,8 +145,9 @@ def fit_kernel(
     learned = {name: value.clone().requires_grad_() for name, value in start.items()}
     optimizer = torch.optim.Adam(learned.values(), _LEARNING_RATE, fused=True)
     y, weight = torch.tensor(target), torch.tensor(sites.weight)
-    for _ in range(n_steps):
-        rows = torch.tensor(rng.permutation(len(y))[:_ROWS_PER_STEP])
+    for steps_left in range(n_steps, 0, -1):
+        n_rows = _LAST_ROWS if steps_left <= _LAST_SHARE * n_steps else _FIRST_ROWS
+        rows = torch.tensor(rng.permutation(len(y))[:n_rows])
         batch = inputs.take(rows)
         matrix = covariance(learned, batch, batch)
         noise = _noise(learned, weight[rows])

@@ -25,10 +25,9 @@ N_FOLDS = 5
 _USUAL_PRIOR = 15.0
 _USUAL_PRIOR_LEVELS = 2.0  # It counts as the evidence of so many levels.
 _PRIOR_BOUNDS = 0.5, 300
-_CH=1
 _MAX_STEP = 4  # The most that one round may multiply a prior by.
 _PRIOR_ROUNDS, _PRIOR_ROWS = 3, 20_000
-_PRIOR_ITERATIONS, _ITERATIONS = 5, 12  # Of conjugate gradients.
+_PRIOR_ITERATIONS, _ITERATIONS = 5, 20  # Of conjugate gradients.
 _USUAL_SHARE = 0.25  # Of the sales. A level with more is the reference level.
 
 
@@ -84,7 +83,7 @@ def _learn_priors(
         variance = model.noise_variance(target, effects, n_settled.sum(axis=0))
         # A step of Fisher scoring: the effects' sum of squares beyond what noise alone
         # would give, as found and as the priors expect it.
-        by_chance *= _CH * n_settled / np.maximum(most, 1e-9)
+        by_chance *= n_settled / np.maximum(most, 1e-9)
         found = np.maximum(model.by_group(effects**2) / variance - by_chance, 0)
         expected = n_settled - priors * by_chance
         learned = (expected + _USUAL_PRIOR_LEVELS) / (
