@@ -19,6 +19,8 @@ plain = {
     "n_members": 1,
     "linear_skip": False,
     "loss": "mse",
+    "beta_1": 0.9,
+    "beta_2": 0.999,
     "alpha": 0,
     "validation_fraction": 0.08,
     "max_iter": 25,  # Few epochs and few trials keep the example short.
