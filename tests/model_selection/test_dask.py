@@ -1,8 +1,9 @@
-"""Searches, comparisons and backtests give the local results on a Dask cluster."""
+"""Searches, backtests and regional fits give the local results on a Dask cluster."""
 
 import os
 from unittest import mock
 
+import dask.dataframe as dd
 import joblib
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
@@ -17,13 +18,14 @@ from skhouse.metrics import get_scorer
 from skhouse.model_selection import (
     LayerSizes,
     NarrowingSearchCV,
+    RegionalRegressor,
     SaleDateSplit,
     compare_models,
 )
 
 
-@pytest.fixture
-def client(tmp_path):
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
     with (
         mock.patch.dict(os.environ),  # Dask leaves its workers' thread limits there.
         LocalCluster(
@@ -35,7 +37,7 @@ def client(tmp_path):
             # Its status pages would otherwise listen on every interface.
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             worker_dashboard_address=None,
-            local_directory=tmp_path,
+            local_directory=tmp_path_factory.mktemp("workers"),
         ) as cluster,
         Client(cluster) as client,
     ):
@@ -79,3 +81,23 @@ def test_a_cluster_gives_the_local_results(client, sales):
         errors = backtest(*given, step=24, confidence=0.8, n_jobs=-1)
     assert any("replay" in str(task["key"]) for task in tasks.data)
     assert_allclose(errors, backtest(*given, step=24, confidence=0.8))
+
+
+def test_regions_are_fitted_by_the_workers(client, register, tmp_path):
+    X, y = register
+    for start in range(0, len(X), 150):
+        X.assign(price=y)[start : start + 150].to_parquet(tmp_path / f"{start:03}.parq")
+    sales = dd.read_parquet(tmp_path)
+    homes = sales.drop(columns="price")
+    network = BPRegressor(max_iter=3, random_state=0)
+    model = RegionalRegressor(network, by="county", max_fallback_sales=150)
+    with threadpool_limits(1):
+        expected = model.fit(X, y).predict(X)
+    # A fit in this process would fail; the workers have their own copy of the class.
+    with mock.patch.object(BPRegressor, "_fit_model", side_effect=AssertionError):
+        model.fit(homes, sales["price"])
+    values = model.predict(homes)
+    assert isinstance(values, dd.Series)
+    valued = sales.assign(value=values).compute()
+    assert valued.index.equals(X.index)
+    assert_allclose(valued["value"], expected, rtol=1e-7)

@@ -1,0 +1,139 @@
+"""Which region a home is in, and which sales the fallback learns from."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skhouse._tables import (
+    FIRST_LEVEL,
+    MISSING_LEVEL,
+    UNKNOWN_LEVEL,
+    Cells,
+    ColumnSchema,
+    as_labels,
+    content_keys,
+    hints_of,
+    infer_column,
+    read_levels,
+    split_columns,
+    take_rows,
+)
+from skhouse._utils import record, safe_indexing
+
+# A region's own model has the region's number. No named region has this one.
+FALLBACK = UNKNOWN_LEVEL
+
+_DROPPED_BITS = np.uint64(11)  # A float holds the other 53 bits of a hash exactly.
+
+
+@record
+class Regions:
+    """The regions of a fit, numbered as the levels of a category are."""
+
+    position: int  # Of the column that names them.
+    schema: ColumnSchema
+    # By number. The first two stand for unseen and for missing regions.
+    names: list[str]
+    n_sales: np.ndarray
+    has_model: np.ndarray
+
+    def numbers(self, X: Any, position: int | None = None) -> np.ndarray:
+        """Return each home's region, from the column of the fit or from another."""
+        position = self.position if position is None else position
+        return read_levels(self.schema, region_labels(X, position))
+
+    def model_numbers(self, numbers: np.ndarray) -> np.ndarray:
+        return np.where(self.has_model[numbers], numbers, FALLBACK)
+
+    def flags(self, numbers: np.ndarray) -> np.ndarray:
+        """Return why the fallback values each of these regions, or None."""
+        reasons = np.full(len(self.names), "thin region", dtype=object)
+        reasons[self.has_model] = None
+        reasons[[UNKNOWN_LEVEL, MISSING_LEVEL]] = "unseen region", "missing region"
+        return reasons[numbers]
+
+    def describe(self, model_number: int) -> str:
+        if model_number == FALLBACK:
+            return "the fallback"
+        return f"the model of {self.schema['name']} {self.names[model_number]!r}"
+
+
+def region_labels(X: Any, position: int) -> Cells:
+    (cells,) = split_columns(safe_indexing(X, [position], axis=1))
+    return as_labels(cells)
+
+
+def count_labels(X: Any, position: int) -> Counter[str]:
+    """Count the rows with each spelling of a region; a gap is spelled ""."""
+    cells = region_labels(X, position)
+    sizes = cells.per_label(None).astype(int).tolist()
+    counts = Counter({"": len(X) - sum(sizes)})
+    for label, size in zip(cells.values, sizes, strict=True):
+        counts[label] += size
+    return counts
+
+
+def find_regions(
+    name: str, position: int, counts: Counter[str], min_sales: int
+) -> Regions:
+    """Merge the spellings of each region, as `TableEncoder` does for a category."""
+    labels = sorted(counts, reverse=True)
+    cells = Cells("text", labels, np.arange(len(labels)))
+    schema = infer_column(name, cells, "category", hints_of(None))
+    numbers = read_levels(schema, cells)
+    n_regions = FIRST_LEVEL + len(schema["levels"])
+    n_sales = np.bincount(numbers, [counts[label] for label in labels], n_regions)
+    spellings = dict(zip(numbers.tolist(), labels, strict=True))
+    names = [spellings.get(number, "") for number in range(n_regions)]
+    has_model = n_sales >= min_sales
+    has_model[:FIRST_LEVEL] = False
+    return Regions(position, schema, names, n_sales.astype(np.int64), has_model)
+
+
+def rows_by_group(groups: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the positions of each distinct integer, in order."""
+    order = np.argsort(groups, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    return {int(groups[rows[0]]): rows for rows in parts if len(rows)}
+
+
+def sample_sizes(n_sales: np.ndarray, total: int) -> np.ndarray:
+    """Share `total` out equally among regions, but give none more than it has.
+
+    A thin region has no other model, and a proportional sample would all but miss it.
+    """
+    sizes = np.zeros_like(n_sales)
+    for rank, region in enumerate(np.argsort(n_sales, kind="stable")):
+        sizes[region] = min(n_sales[region], total // (len(n_sales) - rank))
+        total -= sizes[region]
+    return sizes
+
+
+def sample_rows(
+    X: Any, prices: np.ndarray, numbers: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """Return the positions of `sizes[r]` sales from each region r.
+
+    Those with the lowest hashes are taken, so the sample is the same for any order or
+    partitioning of the rows.
+    """
+    is_taken = np.full(len(X), False)
+    for region, rows in rows_by_group(numbers).items():
+        if 0 < sizes[region] < len(rows):
+            hashes = _row_hashes(take_rows(X, rows), prices[rows])
+            rows = rows[np.argsort(hashes, kind="stable")]
+        is_taken[rows[: sizes[region]]] = True
+    return np.flatnonzero(is_taken)
+
+
+def _row_hashes(X: Any, prices: np.ndarray) -> np.ndarray:
+    columns = [prices]
+    for cells in split_columns(X):
+        if cells.codes is None:
+            columns.append(cells.values.astype(float))
+        else:
+            hashes = pd.util.hash_array(np.array(cells.values, dtype=object))
+            columns.append(cells.per_row(hashes >> _DROPPED_BITS))
+    return content_keys(np.array(columns).T)
