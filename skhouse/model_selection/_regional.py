@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import threading
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
@@ -58,18 +59,21 @@ from skhouse.model_selection._regional_frames import (
     joined_flags,
     labelled,
     one_row_each,
-    records_as_frame,
+    request_as_frame,
     several_rows_each,
+    stacked,
 )
 from skhouse.model_selection._regional_sales import (
     corrections,
-    each_sale_once,
     labels_by_model,
+    without_copies,
 )
 from skhouse.model_selection._regions import FALLBACK, Regions, rows_by_group
 
 # A regressor with any of these knows its homes by their index labels.
 _LABELLED_CALLS = ("appraise", "comparables", "adjustments", "update", "withdraw")
+# Or of two threads that update at once, one would undo the other.
+_CHANGING_SALES = threading.RLock()
 
 
 def _regressor_has(*methods: str) -> Callable[[Any], bool]:
@@ -291,31 +295,9 @@ class RegionalRegressor(
         check_is_fitted(self)
         if is_lazy(X):
             raise ValueError("update takes sales in memory. Call compute on X and y.")
-        X, regions = check_table(self, X, reset=False), self._regions_
-        sales = self._sale_rows(X, y, {}, self._n_rows_given_)
-        numbers = regions.model_numbers(regions.numbers(X))
-        models, ignored = {}, []
-
-        def add(number: int, rows: np.ndarray) -> None:
-            models[number], new = copy.copy(self._model(number)), sales.take(rows)
-            with noting(regions.describe(number)):
-                models[number].update(new.X, new.prices)
-            ignored.append(ignored_positions(models[number], new, regions, number))
-
-        for_fallback = numbers == FALLBACK
-        sample = self.fallback_.sales() if hasattr(self, "sales") else None
-        for number, rows in rows_by_group(numbers).items():
-            if number == FALLBACK:
-                continue
-            add(number, rows)
-            if sample is not None:
-                before, after = self._model(number).sales(), models[number].sales()
-                labels = corrections(before, after, sample)
-                for_fallback[rows] = sales.X.index[rows].isin(labels)
-        if for_fallback.any():
-            add(FALLBACK, np.flatnonzero(for_fallback))
-        n_rows = self._n_rows_given_ + len(X)
-        self._replace_models(models, ignored, _n_rows_given_=n_rows)
+        X = check_table(self, X, reset=False)
+        with _CHANGING_SALES:
+            self._add_sales(self._sale_rows(X, y, {}, self._n_rows_given_))
         return self
 
     @available_if(_regressor_has("withdraw", "sales"))
@@ -332,18 +314,19 @@ class RegionalRegressor(
         -------
         self
         """
-        models = {}
-        for number, own in labels_by_model(self._held_sales(), labels).items():
-            models[number] = copy.copy(self._model(number))
-            with noting(self._regions_.describe(number)):
-                models[number].withdraw(own)
-        self._replace_models(models)
+        with _CHANGING_SALES:
+            held, regions, models = self._held_sales(), self._regions_, {}
+            for number, own in labels_by_model(held, regions, labels).items():
+                models[number] = copy.copy(self._model(number))
+                with noting(regions.describe(number)):
+                    models[number].withdraw(own)
+            self._replace_models(models)
         return self
 
     @available_if(_regressor_has("sales"))
     def sales(self) -> pd.DataFrame:
         """Return the sales that the models hold, each once, region by region."""
-        return each_sale_once(self._held_sales())
+        return stacked(without_copies(self._held_sales(), self._regions_))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the R² of the prices predicted for `X`; `y` is read as in `fit`."""
@@ -401,6 +384,33 @@ class RegionalRegressor(
         if number == FALLBACK:
             return self.fallback_
         return self.regressors_[self._regions_.names[number]]
+
+    def _add_sales(self, sales: SaleRows) -> None:
+        regions, models, ignored = self._regions_, {}, []
+
+        def add(number: int, rows: np.ndarray) -> None:
+            models[number], new = copy.copy(self._model(number)), sales.take(rows)
+            with noting(regions.describe(number)):
+                models[number].update(new.X, new.prices)
+            ignored.append(ignored_positions(models[number], new, regions, number))
+
+        numbers = regions.model_numbers(regions.numbers(sales.X))
+        # Given every sale, the fallback would grow without bound, and its level would
+        # follow whichever region reported last.
+        for_fallback = numbers == FALLBACK
+        sample = self.fallback_.sales() if hasattr(self, "sales") else None
+        for number, rows in rows_by_group(numbers).items():
+            if number == FALLBACK:
+                continue
+            add(number, rows)
+            if sample is not None:
+                for_fallback[rows] = corrections(
+                    sales.X.index[rows], self._model(number), models[number], sample
+                )
+        if for_fallback.any():
+            add(FALLBACK, np.flatnonzero(for_fallback))
+        n_rows = self._n_rows_given_ + len(numbers)
+        self._replace_models(models, ignored, _n_rows_given_=n_rows)
 
     def _held_sales(self) -> dict[int, pd.DataFrame]:
         check_is_fitted(self)
@@ -469,8 +479,8 @@ class RegionalRegressor(
 
     def _request(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
         """Return the homes, whose named columns may be any, and their regions."""
-        X = records_as_frame(X.collect() if is_polars_lazyframe(X) else X)
-        regions = self._regions_
+        X = X.collect() if is_polars_lazyframe(X) else X
+        X, regions = request_as_frame(X, column_names(self)), self._regions_
         if is_frame(X) and hasattr(self, "feature_names_in_"):
             if not len(X):
                 raise ValueError("X has no rows.")

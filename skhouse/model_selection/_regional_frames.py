@@ -32,14 +32,23 @@ def _as_column(cells: Cells) -> Any:
     return pd.Categorical(labels) if cells.storage == "category" else labels
 
 
-def records_as_frame(homes: Any) -> Any:
-    """Return a dict or a list of dicts as a frame, and anything else as it is."""
-    records = [homes] if isinstance(homes, Mapping) else homes
-    is_list = isinstance(records, list | tuple) and len(records) > 0
-    if not is_list or not all(isinstance(record, Mapping) for record in records):
-        return homes
-    # As floats, long parcel numbers beside a gap would lose digits.
-    return pd.DataFrame(list(map(dict, records)), dtype=object)
+def request_as_frame(X: Any, names: list[str]) -> Any:
+    """Return one row, a dict or a list of dicts as a frame, and a table as it is."""
+    # The cells stay objects, or a gap would round long integers.
+    if isinstance(X, pd.Series):
+        return pd.DataFrame([X.to_dict()], pd.Index([X.name or 0]), dtype=object)
+    if isinstance(X, Mapping):
+        columns = {name: X[name] for name in names if name in X}
+        of_many = any(map(np.ndim, columns.values()))
+        return pd.DataFrame(columns if of_many else [columns], dtype=object)
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        return pd.DataFrame(X, dtype=object)
+    return X
+
+
+def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Return one frame below another. Empty ones have no say in the columns' types."""
+    return pd.concat([frame for frame in frames if len(frame)] or frames[:1])
 
 
 def one_row_each(
@@ -79,7 +88,7 @@ def _in_order(parts: list[Any], homes: list[np.ndarray]) -> tuple[Any, np.ndarra
     rows = np.concatenate(homes)
     order = np.argsort(rows, kind="stable")
     if isinstance(parts[0], pd.DataFrame):
-        return pd.concat(parts, ignore_index=True).iloc[order], rows[order]
+        return stacked(parts).iloc[order], rows[order]
     return np.concatenate(parts)[order], rows[order]
 
 

@@ -1,6 +1,6 @@
 """Keep the fallback's copies of sales in step with those that the regions hold.
 
-The frames here are what a model's `sales` returns.
+The frames here are what a model's `sales` returns: the columns of `fit`, on the labels.
 """
 
 from typing import Any
@@ -8,60 +8,89 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skhouse.model_selection._regions import FALLBACK
+from skhouse._tables import as_cells, as_labels, level_keys
+from skhouse.model_selection._regions import FALLBACK, Regions
 
 
-def each_sale_once(held: dict[int, pd.DataFrame]) -> pd.DataFrame:
-    """Join the sales of all models, without the fallback's copies."""
-    sample = held[FALLBACK]
+def without_copies(
+    held: dict[int, pd.DataFrame], regions: Regions
+) -> list[pd.DataFrame]:
+    """Return the sales of each model; of the fallback, those that it alone holds."""
     own = [sales for number, sales in held.items() if number != FALLBACK]
-    if not own:
-        return sample
-    joined = pd.concat(own)
-    rest = sample[~_are_among(sample, joined)]
-    return pd.concat([joined, rest]) if len(rest) else joined
+    sample = held[FALLBACK]
+    is_copy = np.full(len(sample), False)
+    for sales in own:
+        is_copy |= _has_label(sample.index, sales.index)
+    # Where the regressor was told to ignore the column, the labels alone must decide.
+    if sample.iloc[:, regions.position].notna().any():
+        is_copy &= regions.has_model[regions.numbers(sample)]
+    return [*own, sample[~is_copy]]
+
+
+def labels_by_model(
+    held: dict[int, pd.DataFrame], regions: Regions, labels: Any
+) -> dict[int, list]:
+    """Return which of `labels` each model holds. No two regions may share one."""
+    # A tuple is one label, of an index with several levels.
+    is_one = isinstance(labels, tuple) or not pd.api.types.is_list_like(labels)
+    wanted = pd.Index([labels] if is_one else list(labels), tupleize_cols=False)
+    n_holders = np.sum(
+        [_has_label(wanted, sales.index) for sales in without_copies(held, regions)], 0
+    )
+    if unknown := wanted[n_holders == 0].tolist():
+        raise ValueError(
+            f"The model holds no sale labelled {unknown[:5]}, so nothing was "
+            "withdrawn. sales() lists those that it holds."
+        )
+    if shared := wanted[n_holders > 1].tolist():
+        raise ValueError(
+            f"Sales in several regions are labelled {shared[:5]}, so nothing was "
+            "withdrawn. Give each sale an index label of its own, in fit and in update."
+        )
+    found = {n: wanted[_has_label(wanted, sales.index)] for n, sales in held.items()}
+    return {number: own.unique().tolist() for number, own in found.items() if len(own)}
 
 
 def corrections(
-    before: pd.DataFrame, after: pd.DataFrame, sample: pd.DataFrame
-) -> pd.Index:
-    """Return the labels of a region's new sales that replaced one in the sample."""
-    replaced = before[~_are_among(before, after) & _are_among(before, sample)]
-    added = after[after["date"].isin(replaced["date"])]
-    return added.index[~_are_among(added, before)]
+    given: pd.Index, old: Any, new: Any, sample: pd.DataFrame
+) -> np.ndarray:
+    """Mark the labels whose sales gave a new price for one in the fallback's sample.
+
+    `old` and `new` are a region's model before and after it was given those sales.
+    """
+    held = new.sales()
+    held = held[_has_label(held.index, given)]
+    inner = getattr(new, "regressor_", new)  # Of a `ScreenedRegressor`.
+    names = getattr(inner, "date_", None), getattr(inner, "parcel_", None)
+    copied = held.index[_are_among(held, sample, *names)]
+    if not len(copied):
+        return np.full(len(given), False)
+    # A sale that is new may just have the label of an older one.
+    added = held.index[~_are_among(held, old.sales(), *names)]
+    is_added = _has_label(given, added) & ~given.duplicated(keep=False)
+    return _has_label(given, copied) & ~is_added
 
 
-def labels_by_model(held: dict[int, pd.DataFrame], labels: Any) -> dict[int, list]:
-    """Return which of `labels` each model holds; each must name exactly one sale."""
-    # A tuple is one label, of an index with several levels.
-    is_one = isinstance(labels, tuple) or not pd.api.types.is_list_like(labels)
-    labels = list(dict.fromkeys([labels] if is_one else labels))
-    named = {n: sales[_has_label(sales.index, labels)] for n, sales in held.items()}
-    found = each_sale_once(named).index.to_flat_index()
-    wanted = pd.Index(labels, tupleize_cols=False)
-    if unknown := wanted[~_has_label(wanted, found)].tolist():
-        raise ValueError(
-            f"{len(unknown)} of the labels, such as {unknown[0]!r}, name no sale that "
-            "the model holds. Nothing was withdrawn."
-        )
-    if ambiguous := found[found.duplicated()].unique().tolist():
-        raise ValueError(
-            f"{len(ambiguous)} of the labels, such as {ambiguous[0]!r}, are ambiguous: "
-            "they name more than one sale. Nothing was withdrawn."
-        )
-    return {n: sales.index.tolist() for n, sales in named.items() if len(sales)}
+def _has_label(index: pd.Index, labels: pd.Index) -> np.ndarray:
+    return index.to_flat_index().isin(labels.to_flat_index())
 
 
-def _has_label(index: pd.Index, labels: Any) -> np.ndarray:
-    return index.to_flat_index().isin(list(labels))
+def _are_among(
+    sales: pd.DataFrame, others: pd.DataFrame, date: str | None, parcel: str | None
+) -> np.ndarray:
+    """Mark the sales that share their date, and their parcel or label, with others."""
+    both = sales, others
+    keys = pd.DataFrame({"label": sales.index.append(others.index).factorize()[0]})
+    if date is not None:
+        keys["date"] = np.concatenate([frame[date].to_numpy() for frame in both])
+    if parcel is not None:
+        keys["parcel"] = np.concatenate([_parcels(frame[parcel]) for frame in both])
+        keys.loc[keys["parcel"] != "", "label"] = -1
+    hashes = pd.util.hash_pandas_object(keys, index=False).to_numpy()
+    return np.isin(hashes[: len(sales)], hashes[len(sales) :])
 
 
-def _are_among(sales: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """Mark the sales that agree with one of `others` in label, price and date."""
-    if not len(sales) or not len(others):
-        return np.full(len(sales), False)
-    both = pd.concat([frame[["price", "date"]] for frame in (sales, others)])
-    # Equal labels hash apart where the types of the two indexes differ.
-    both["label"] = both.index.factorize()[0]
-    keys = pd.util.hash_pandas_object(both, index=False)
-    return keys.iloc[: len(sales)].isin(keys.iloc[len(sales) :]).to_numpy()
+def _parcels(column: pd.Series) -> np.ndarray:
+    cells = as_labels(as_cells(column))
+    keys = [key.lstrip("0") for key in level_keys(cells.values)]
+    return np.array([*keys, ""], dtype=object)[cells.codes]

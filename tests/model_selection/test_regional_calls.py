@@ -17,8 +17,12 @@ COMPARABLES = ComparablesRegressor(max_iter=3, n_trees=2, n_members=1, random_st
 class MeanPrice(RegressorMixin, BaseEstimator):
     """Values every home at the mean of the sales that it holds, by their labels."""
 
+    def __init__(self, parcel=None):
+        self.parcel = parcel
+
     def fit(self, X, y):
         self.held_ = X.assign(price=y)
+        self.date_, self.parcel_ = "date", self.parcel
         return self
 
     def predict(self, X):
@@ -43,6 +47,8 @@ class MeanPrice(RegressorMixin, BaseEstimator):
         return self
 
     def withdraw(self, labels):
+        if len(self.held_.loc[labels]) > len(labels):
+            raise ValueError(f"Several sales are labelled {labels}.")
         self.held_ = self.held_.drop(labels)
         return self
 
@@ -80,6 +86,8 @@ def test_requests_go_by_name_and_flags_are_joined(model):
     found = model.appraise(table("ad")[["rooms", "county"]])
     assert found["flag"].fillna("").tolist() == ["", "unseen region"]
     assert model.appraise({"county": "a", "rooms": 2})["value"].tolist() == [20]
+    assert model.appraise({"county": ["b", "a"]})["value"].tolist() == [200, 20]
+    assert model.appraise(table("ab").iloc[1])["value"].to_dict() == {1: 200}
 
 
 @pytest.mark.parametrize(
@@ -104,7 +112,8 @@ def test_several_rows_a_home_keep_its_place_and_label(model, labels):
 
 
 def test_new_sales_go_to_the_model_that_values_their_region(model):
-    assert model.update(table("adc", list("vwq"), first=6), [50, 500, 400]) is model
+    new = table("adc", list("vwq"), first=6).assign(date=pd.Timestamp("2021"))
+    assert model.update(new, [50, 500, 400]) is model
     assert values(model) == [30, 200, 200]
     assert model.fallback_flags(table("cd")).tolist() == [
         "thin region",
@@ -117,6 +126,16 @@ def test_a_corrected_price_reaches_the_copy_in_the_fallback(model):
     new = table("aa", ["v", "new"]).assign(rooms=[1, 9])
     new.loc["new", "date"] = pd.Timestamp("2021")
     model.update(new, [60, 90])
+    assert values(model) == [60, 200, 110]
+    # A later sale under a label that the fallback holds corrects nothing.
+    model.update(new[1:].set_axis(["x"]).assign(rooms=10), [20])
+    assert values(model) == [50, 200, 110]
+
+
+def test_a_correction_is_known_by_its_parcel():
+    model = RegionalRegressor(MeanPrice(parcel="rooms"), "county", min_sales=2)
+    model.fit(table("ababc"), [10, 100, 30, 300, 60])
+    model.update(table("aa", [8, 9]).assign(rooms=[1, 7]), [60, 90])
     assert values(model) == [60, 200, 110]
 
 
@@ -136,9 +155,9 @@ def test_a_sale_is_withdrawn_from_its_region_and_from_the_fallback(model):
 @pytest.mark.parametrize("county", "abc")
 def test_an_unknown_or_ambiguous_label_changes_nothing(model, county):
     before = values(model.update(table(county, ["v"], first=6), [77]))
-    with pytest.raises(ValueError, match="'v', are ambiguous"):
+    with pytest.raises(ValueError, match=r"are labelled .*'v'"):
         model.withdraw(["w", "v"])
-    with pytest.raises(ValueError, match="'q', name no sale"):
+    with pytest.raises(ValueError, match=r"no sale labelled \['q'\]"):
         model.withdraw(["w", "q"])
     assert values(model) == before
 
