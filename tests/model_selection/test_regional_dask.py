@@ -33,6 +33,8 @@ def means():
     return RegionalRegressor(DummyRegressor(), "county", min_sales=2)
 
 
+# Under pandas 2, Dask warns when it reads the empty file together with another.
+@pytest.mark.filterwarnings("ignore:.*concatenation with empty:FutureWarning:dask")
 def test_files_saved_in_different_ways_give_the_local_results(register, tmp_path):
     X, y = register
     y = y.mask(y.index % 200 == 7, 1)
