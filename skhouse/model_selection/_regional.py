@@ -64,7 +64,9 @@ from skhouse.model_selection._regional_frames import (
     stacked,
 )
 from skhouse.model_selection._regional_sales import (
+    changeable_copy,
     corrections,
+    holder,
     labels_by_model,
     without_copies,
 )
@@ -79,7 +81,7 @@ _CHANGING_SALES = threading.RLock()
 def _regressor_has(*methods: str) -> Callable[[Any], bool]:
     def has(self: Any) -> bool:
         regressor = getattr(self, "fallback_", self.regressor)
-        return all(hasattr(regressor, method) for method in methods)
+        return any(hasattr(regressor, method) for method in methods)
 
     return has
 
@@ -300,7 +302,7 @@ class RegionalRegressor(
             self._add_sales(self._sale_rows(X, y, {}, self._n_rows_given_))
         return self
 
-    @available_if(_regressor_has("withdraw", "sales"))
+    @available_if(_regressor_has("withdraw"))
     def withdraw(self, labels: Any) -> Self:
         """Remove sales from every model that holds them.
 
@@ -317,13 +319,13 @@ class RegionalRegressor(
         with _CHANGING_SALES:
             held, regions, models = self._held_sales(), self._regions_, {}
             for number, own in labels_by_model(held, regions, labels).items():
-                models[number] = copy.copy(self._model(number))
+                models[number] = changeable_copy(self._model(number))
                 with noting(regions.describe(number)):
                     models[number].withdraw(own)
             self._replace_models(models)
         return self
 
-    @available_if(_regressor_has("sales"))
+    @available_if(_regressor_has("sales", "withdraw"))
     def sales(self) -> pd.DataFrame:
         """Return the sales that the models hold, each once, region by region."""
         return stacked(without_copies(self._held_sales(), self._regions_))
@@ -389,7 +391,7 @@ class RegionalRegressor(
         regions, models, ignored = self._regions_, {}, []
 
         def add(number: int, rows: np.ndarray) -> None:
-            models[number], new = copy.copy(self._model(number)), sales.take(rows)
+            models[number], new = changeable_copy(self._model(number)), sales.take(rows)
             with noting(regions.describe(number)):
                 models[number].update(new.X, new.prices)
             ignored.append(ignored_positions(models[number], new, regions, number))
@@ -398,15 +400,14 @@ class RegionalRegressor(
         # Given every sale, the fallback would grow without bound, and its level would
         # follow whichever region reported last.
         for_fallback = numbers == FALLBACK
-        sample = self.fallback_.sales() if hasattr(self, "sales") else None
+        sample = holder(self.fallback_).sales() if hasattr(self, "sales") else None
         for number, rows in rows_by_group(numbers).items():
             if number == FALLBACK:
                 continue
             add(number, rows)
             if sample is not None:
-                for_fallback[rows] = corrections(
-                    sales.X.index[rows], self._model(number), models[number], sample
-                )
+                old, new = holder(self._model(number)), holder(models[number])
+                for_fallback[rows] = corrections(sales.X.index[rows], old, new, sample)
         if for_fallback.any():
             add(FALLBACK, np.flatnonzero(for_fallback))
         n_rows = self._n_rows_given_ + len(numbers)
@@ -415,7 +416,7 @@ class RegionalRegressor(
     def _held_sales(self) -> dict[int, pd.DataFrame]:
         check_is_fitted(self)
         numbers = [FALLBACK, *np.flatnonzero(self._regions_.has_model).tolist()]
-        return {number: self._model(number).sales() for number in numbers}
+        return {number: holder(self._model(number)).sales() for number in numbers}
 
     def _replace_models(
         self, models: dict[int, Any], ignored: Any = None, **state: Any

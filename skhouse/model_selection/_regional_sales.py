@@ -3,13 +3,30 @@
 The frames here are what a model's `sales` returns: the columns of `fit`, on the labels.
 """
 
+import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skhouse._tables import as_cells, as_labels, level_keys
+from skhouse._tables import as_cells, identifier_keys
 from skhouse.model_selection._regions import FALLBACK, Regions
+
+
+def holder(model: Any) -> Any:
+    """Return the model that holds the sales, inside any `ScreenedRegressor`."""
+    return holder(model.regressor_) if hasattr(model, "regressor_") else model
+
+
+def changeable_copy(model: Any) -> Any:
+    """Return a copy whose `update` and `withdraw` leave the original as it is.
+
+    They replace a model's attributes and mutate none, so no array need be copied.
+    """
+    model = copy.copy(model)
+    if hasattr(model, "regressor_"):
+        model.regressor_ = changeable_copy(model.regressor_)
+    return model
 
 
 def without_copies(
@@ -60,8 +77,7 @@ def corrections(
     """
     held = new.sales()
     held = held[_has_label(held.index, given)]
-    inner = getattr(new, "regressor_", new)  # Of a `ScreenedRegressor`.
-    names = getattr(inner, "date_", None), getattr(inner, "parcel_", None)
+    names = getattr(new, "date_", None), getattr(new, "parcel_", None)
     copied = held.index[_are_among(held, sample, *names)]
     if not len(copied):
         return np.full(len(given), False)
@@ -84,13 +100,9 @@ def _are_among(
     if date is not None:
         keys["date"] = np.concatenate([frame[date].to_numpy() for frame in both])
     if parcel is not None:
-        keys["parcel"] = np.concatenate([_parcels(frame[parcel]) for frame in both])
-        keys.loc[keys["parcel"] != "", "label"] = -1
+        keys["parcel"] = np.concatenate(
+            [identifier_keys(parcel, as_cells(frame[parcel])) for frame in both]
+        )
+        keys.loc[keys["parcel"] > 0, "label"] = -1
     hashes = pd.util.hash_pandas_object(keys, index=False).to_numpy()
     return np.isin(hashes[: len(sales)], hashes[len(sales) :])
-
-
-def _parcels(column: pd.Series) -> np.ndarray:
-    cells = as_labels(as_cells(column))
-    keys = [key.lstrip("0") for key in level_keys(cells.values)]
-    return np.array([*keys, ""], dtype=object)[cells.codes]

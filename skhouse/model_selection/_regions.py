@@ -13,6 +13,7 @@ from skhouse._tables import (
     Cells,
     ColumnSchema,
     as_labels,
+    column_cells,
     content_keys,
     hints_of,
     infer_column,
@@ -20,7 +21,7 @@ from skhouse._tables import (
     split_columns,
     take_rows,
 )
-from skhouse._utils import record, safe_indexing
+from skhouse._utils import record
 
 # A region's own model has the region's number. No named region has this one.
 FALLBACK = UNKNOWN_LEVEL
@@ -61,8 +62,7 @@ class Regions:
 
 
 def region_labels(X: Any, position: int) -> Cells:
-    (cells,) = split_columns(safe_indexing(X, [position], axis=1))
-    return as_labels(cells)
+    return as_labels(column_cells(X, position))
 
 
 def count_labels(X: Any, position: int) -> Counter[str]:

@@ -56,6 +56,25 @@ class MeanPrice(RegressorMixin, BaseEstimator):
         return self.held_
 
 
+class Wrapper(RegressorMixin, BaseEstimator):
+    """Passes calls on to a model inside it, which changes in place."""
+
+    def fit(self, X, y):
+        self.regressor_ = MeanPrice().fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.regressor_.predict(X)
+
+    def update(self, X, y):
+        self.regressor_.update(X, y)
+        return self
+
+    def withdraw(self, labels):
+        self.regressor_.withdraw(labels)
+        return self
+
+
 def table(counties, labels=None, first=1):
     rooms = first + np.arange(len(counties))
     columns = {"county": list(counties), "rooms": rooms, "date": pd.Timestamp("2020")}
@@ -145,6 +164,15 @@ def test_an_update_that_one_region_refuses_changes_none(model):
     assert values(model) == [20, 200, 100]
 
 
+def test_a_wrapped_model_changes_all_or_nothing_too():
+    model = RegionalRegressor(Wrapper(), "county", min_sales=2)
+    model.fit(table("ababc"), [10, 100, 30, 300, 60])
+    with pytest.raises(ValueError, match="not positive"):
+        model.update(table("ab", first=6), [1, 0])
+    assert values(model) == [20, 200, 100]
+    assert values(model.withdraw(3)) == [20, 100, 50]
+
+
 def test_a_sale_is_withdrawn_from_its_region_and_from_the_fallback(model):
     assert model.withdraw(["y", "z"]) is model
     assert values(model) == pytest.approx([20, 100, 140 / 3])
@@ -194,6 +222,14 @@ def test_the_comparables_answer_as_each_region_would_alone(register):
         model.predict_interval(homes, confidence=0.5)[own],
         alone.predict_interval(homes[own], confidence=0.5),
     )
+    options = {"n": 2, "within": {"size": 0.9}, "as_of": "2025-01-01"}
+    grid = model.adjustments(homes[:12].set_axis([1] * 12), **options)
+    each = [
+        model.adjustments(homes[i : i + 1].set_axis([1]), **options) for i in range(12)
+    ]
+    assert_frame_equal(grid, pd.concat(each))
+    request = {"county": "ash", "size": 80, "pool": True}
+    assert_frame_equal(model.appraise(request), alone.appraise(request))
     is_thin = appraised["flag"].str.startswith("thin region", na=False)
     assert is_thin.tolist() == (homes["county"] == "Cedar").tolist()
     assert is_thin.any()
@@ -212,3 +248,25 @@ def test_the_comparables_of_a_polars_frame_are_its_row_numbers(register):
     shown = found.dropna(subset="sale")
     assert_allclose(shown["price"], y.to_numpy()[shown["sale"].astype(int)])
     assert (shown["sale"] != shown.index).all()
+
+
+@pytest.mark.parametrize("parcel", [None, "pin"])
+def test_the_comparables_are_corrected_and_withdrawn_everywhere(register, parcel):
+    X, y = register
+    X = X.assign(pin=X.index.map("{:07}".format)) if parcel else X
+    inner = clone(COMPARABLES).set_params(parcel=parcel)
+    model = RegionalRegressor(inner, "county", min_sales=280, max_fallback_sales=200)
+    sample = model.fit(X, y).fallback_.sales()
+    assert len(model.sales()) == 300 + (sample["county"] != "Ash").sum()
+    label = sample.index[sample["county"] == "Ash"][0]
+    sale, twin = X.loc[[label]], X.loc[[label]].set_axis([0])
+    if parcel:
+        sale, twin = sale.assign(pin=label).set_axis([5]), twin.assign(pin="other")
+    model.update(sale, [1.05 * y[label]])
+    for held in model.regressors_["Ash"], model.fallback_:
+        prices = held.comparables(twin, n=None)["price"].tolist()
+        assert 1.05 * y[label] in prices
+        assert y[label] not in prices
+    model.withdraw(sale.index)
+    assert model.regressors_["Ash"].n_sales_ == 299
+    assert model.fallback_.n_sales_ == len(sample) - 1
