@@ -11,15 +11,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from narwhals.dependencies import is_dask_dataframe, is_polars_lazyframe
-from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.metadata_routing import (
-    MetadataRouter,
-    MethodMapping,
-    process_routing,
-)
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -35,6 +29,7 @@ from skhouse._tables import (
 from skhouse._utils import (
     COUNT,
     HasMethods,
+    RegressorRouterMixin,
     SavedFormatMixin,
     check_method_params,
     fit_method,
@@ -87,7 +82,11 @@ def _regressor_has(*methods: str) -> Callable[[Any], bool]:
 
 
 class RegionalRegressor(
-    SavedFormatMixin, MetaEstimatorMixin, RegressorMixin, BaseEstimator
+    SavedFormatMixin,
+    RegressorRouterMixin,
+    MetaEstimatorMixin,
+    RegressorMixin,
+    BaseEstimator,
 ):
     """Fit a copy of a regressor to each region, so that each has its own trend.
 
@@ -176,7 +175,7 @@ class RegionalRegressor(
         self.n_jobs = n_jobs
 
     @fit_method
-    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Fit a model for each region with enough sales, and the fallback.
 
         Parameters
@@ -185,16 +184,17 @@ class RegionalRegressor(
             The sales.
         y : array-like or Dask series of shape (n_sales,)
             Their prices. With a Dask frame, a series with the same partitions.
+        sample_weight : array-like or Dask series of shape (n_sales,), default=None
+            How much each sale counts, in the regressor.
         **fit_params : dict
             Passed to the regressor's `fit`, or routed to it if metadata routing is on.
-            Those with an entry per sale, like `sample_weight`, are split by region.
+            Those with an entry per sale are split by region.
 
         Returns
         -------
         self
         """
-        routed = self._routed("fit", fit_params).items()
-        params = {name: value for name, value in routed if value is not None}
+        params, _ = self._route_fit(fit_params, sample_weight)
         table, names = check_table(self, stand_in(X), reset=True), column_names(self)
         position = column_position(self.by, names, "by")
         options = FitOptions(
@@ -233,7 +233,7 @@ class RegionalRegressor(
         ndarray of shape (n_homes,)
             For a Dask frame, a lazy Dask series on its index.
         """
-        params = self._routed("predict", predict_params)
+        params = self._route("predict", predict_params)
         meta = partial(pd.Series, dtype=float, name="value")
         return self._ask(X, "_values", "predict", (), params, meta=meta)
 
@@ -350,25 +350,12 @@ class RegionalRegressor(
         )
         return table.iloc[FIRST_LEVEL:]
 
-    def get_metadata_routing(self) -> MetadataRouter:
-        """Return the routing of `fit` and `predict` to those of the regressor."""
-        calls = MethodMapping()
-        for method in "fit", "predict":
-            calls.add(caller=method, callee=method)
-        router = MetadataRouter(owner=self).add_self_request(self)
-        return router.add(regressor=self.regressor, method_mapping=calls)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         inner = get_tags(self.regressor)
         tags.input_tags = dataclasses.replace(inner.input_tags, sparse=False)
         tags.regressor_tags = inner.regressor_tags or tags.regressor_tags
         return tags
-
-    def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
-        if not get_config()["enable_metadata_routing"]:
-            return params
-        return dict(process_routing(self, method, **params)["regressor"][method])
 
     def _needs_labels(self) -> bool:
         return any(hasattr(self, method) for method in _LABELLED_CALLS)
