@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from skhouse.comparables import ComparablesRegressor
     from skhouse.deep import BGRUCNNRegressor, CNNRegressor, DeepMLPRegressor
     from skhouse.macro import MacroDNNRegressor, MacroSVRRegressor
+    from skhouse.model_selection import RegionalRegressor
     from skhouse.shallow import (
         BPRegressor,
         GABPRegressor,
@@ -28,14 +29,15 @@ __all__ = [
     "MacroDNNRegressor",
     "MacroSVRRegressor",
     "PSOBPRegressor",
+    "RegionalRegressor",
     "SeagullBPRegressor",
 ]
 
 # Searched in this order on first use, so that nobody waits for torch in vain.
-_REGRESSOR_MODULES = ("shallow", "macro", "deep", "comparables")
+_REGRESSOR_MODULES = ("shallow", "macro", "model_selection", "deep", "comparables")
 _MODULES = (
     *("datasets", "feature_selection", "index", "inspection", "metrics"),
-    *("model_selection", "optimize", "plotting", "preprocessing", "screening"),
+    *("optimize", "plotting", "preprocessing", "screening"),
     *_REGRESSOR_MODULES,
 )
 

@@ -33,7 +33,7 @@ from skhouse import (
 from skhouse._tables import takes_log
 from skhouse._utils import _threads, threads_for
 from skhouse.datasets import load_ames, make_sales
-from skhouse.index import HedonicIndex, TimeAdjustedRegressor
+from skhouse.index import TimeAdjustedRegressor
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening import SaleScreener, ScreenedRegressor
 from tests.conftest import estimator_classes, quick
@@ -41,9 +41,7 @@ from tests.test_common import OnStep
 
 WRAPPERS = [ScreenedRegressor, TimeAdjustedRegressor]
 WITH_ENCODER = [
-    cls
-    for cls in estimator_classes()
-    if "encoder" in inspect.signature(cls).parameters and cls is not HedonicIndex
+    cls for cls in estimator_classes() if "encoder" in inspect.signature(cls).parameters
 ]
 
 

@@ -6,7 +6,7 @@ import skhouse
 from benchmarks.running import make_model
 from benchmarks.sweep import Case, applying, fitting
 
-NAMES = [name for name in skhouse.__all__ if not name.startswith("Macro")]
+NAMES = [n for n in skhouse.__all__ if not n.startswith(("Macro", "Regional"))]
 PREDICTING = partial(applying, known=6000)
 PEER = partial(make_model, "histogram_boosting")
 

@@ -1,5 +1,6 @@
 """Pick single columns out of a table: the sale date, coordinates, parcels, areas."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -43,6 +44,20 @@ def table_columns(X: Any) -> dict[str, Cells]:
 def pick(columns: dict[str, Cells], column: Any, parameter: str) -> tuple[str, Cells]:
     """Return the name and cells of the column that `parameter` gives."""
     return list(columns.items())[column_position(column, list(columns), parameter)]
+
+
+def request_as_frame(X: Any, names: list[str]) -> Any:
+    """Return one row, a dict or a list of dicts as a frame, and a table as it is."""
+    # The cells stay objects, or a gap would round long integers.
+    if isinstance(X, pd.Series):
+        return pd.DataFrame([X.to_dict()], pd.Index([X.name or 0]), dtype=object)
+    if isinstance(X, Mapping):
+        columns = {name: X[name] for name in names if name in X}
+        of_many = any(map(np.ndim, columns.values()))
+        return pd.DataFrame(columns if of_many else [columns], dtype=object)
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        return pd.DataFrame(X, dtype=object)
+    return X
 
 
 def as_cells(values: Any) -> Cells:

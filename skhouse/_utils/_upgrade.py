@@ -252,6 +252,10 @@ def _comparables_3(state: State) -> None:
     store |= {name: np.zeros(n, np.float32) for name in ("offset", "leverage", "std")}
 
 
+def _screened_3(state: State) -> None:
+    state["_n_rows_given_"] = getattr(state["regressor_"], "_n_rows_given_", 0)
+
+
 # Per format, in order: each step, and the attributes that mark its estimators. One
 # alone could be an attribute of a user's subclass.
 _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
@@ -274,5 +278,6 @@ _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
     ],
     [
         (_comparables_3, {"_appraiser_", "_n_rows_given_"}),
+        (_screened_3, {"screener_", "regressor_"}),
     ],
 ]

@@ -26,7 +26,7 @@ from skhouse.comparables._neighbours import SaleFilter
 _MAX_LEVERAGE = 0.6
 _MAX_EARLIER_SALES = 3
 _YEARS = np.array([0.0, 1.0, 3.0])  # The persistence is linear between these.
-_USUAL_PERSISTENCE, _PRIOR_PAIRS = 0.5, 20
+_USUAL_PERSISTENCE, _PRIOR_PAIRS = 0.5, 10
 _MAX_PERSISTENCE = 0.95
 _MAX_PAIRS = 2000
 
@@ -125,12 +125,12 @@ def learned_errors(
 def fit_persistence(
     appraiser: Appraiser, reader: HomeReader, n_neighbors: int
 ) -> np.ndarray:
-    """Return the persistence at each of `_YEARS`, from the homes that sold again."""
+    """Return the slopes of `_persistence_basis`, from the homes that sold again."""
     ids, days = appraiser.index.sale_ids, appraiser.store.day
     order = np.lexsort((days, ids))
     is_resale = np.flatnonzero(np.diff(ids[order]) == 0)[:_MAX_PAIRS]
     if not is_resale.size:
-        return np.full(len(_YEARS), _USUAL_PERSISTENCE)
+        return np.full(2 * len(_YEARS), _USUAL_PERSISTENCE)
     pairs = order[np.array([is_resale, is_resale + 1])]
     sales, place = np.unique(pairs.ravel(), return_inverse=True)
     errors = sale_errors(appraiser, reader, sales, n_neighbors).error
@@ -140,14 +140,23 @@ def fit_persistence(
     first = first * np.minimum(appraiser.store.sites.weight[pairs[0]], 1)
 
     years = np.nan_to_num(days[pairs[1]] - days[pairs[0]]) / DAYS_PER_YEAR
-    design = np.array([np.interp(years, _YEARS, unit) for unit in np.eye(len(_YEARS))])
-    design *= first
+    design = _persistence_basis(first, years) * first[:, None]
     prior = _PRIOR_PAIRS * (np.mean(first**2) or 1)
     slopes = np.linalg.solve(
-        design @ design.T + prior * np.eye(len(_YEARS)),
-        design @ second + prior * _USUAL_PERSISTENCE,
+        design.T @ design + prior * np.eye(design.shape[1]),
+        second @ design + prior * _USUAL_PERSISTENCE,
     )
     return slopes.clip(0, _MAX_PERSISTENCE)
+
+
+def _persistence_basis(errors: np.ndarray, years: np.ndarray) -> np.ndarray:
+    """Append an axis of weights on the learned slopes: a low price's, then a high one's.
+
+    A low price lasts less: such homes are often bought to be done up.
+    """
+    by_years = np.stack([np.interp(years, _YEARS, u) for u in np.eye(len(_YEARS))], -1)
+    is_low = errors[..., None] < 0
+    return np.concatenate([by_years * is_low, by_years * ~is_low], axis=-1)
 
 
 def earlier_sales(appraiser: Appraiser, homes: Homes, own: OwnSales) -> np.ndarray:
@@ -175,9 +184,8 @@ def _with_earlier_sales(
     store, pairs = appraiser.store, earlier_sales(appraiser, homes, own)
     filled, sales, errors = pairs >= 0, own.sale[pairs], errors[pairs]
     days = appraiser.market.valuation_days(homes)[:, None] - store.day[sales]
-    slopes = np.interp(
-        np.nan_to_num(days) / DAYS_PER_YEAR, _YEARS, appraiser.persistence
-    )
+    years = np.nan_to_num(days) / DAYS_PER_YEAR
+    slopes = _persistence_basis(errors, years) @ appraiser.persistence
     slopes *= filled * np.minimum(store.sites.weight[sales], 1)
     # Each sale measures the same lasting error, with a precision that is its odds.
     odds = slopes / (1 - slopes)

@@ -8,22 +8,14 @@ import numpy as np
 import pandas as pd
 
 from skhouse._core import HomeReader
-from skhouse._tables import NO_HINTS, as_cells, infer_column, is_frame, read_column
+from skhouse._tables import NO_HINTS, as_cells, infer_column, is_frame, read_column, request_as_frame
 from skhouse.comparables._appraiser import Appraiser
 
 
 def match_columns(X: Any, names: list[str]) -> tuple[Any, list[int]]:
     """Return a table with just the columns `names`, and those that `X` lacked."""
-    if isinstance(X, pd.Series):
-        X = pd.DataFrame([X.to_dict()], pd.Index([X.name or 0]), dtype=object)
-    elif isinstance(X, Mapping):
-        of_many = any(np.ndim(X[name]) for name in names if name in X)
-        X = pd.DataFrame(
-            {n: X[n] for n in names if n in X} if of_many else [X], dtype=object
-        )
-    elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-        X = pd.DataFrame(X, dtype=object)  # Or a gap would round long integers.
-    elif nw.dependencies.is_polars_lazyframe(X):
+    X = request_as_frame(X, names)
+    if nw.dependencies.is_polars_lazyframe(X):
         X = X.collect()
     if not is_frame(X) or list(X.columns) == names:
         return X, []

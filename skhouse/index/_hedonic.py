@@ -19,6 +19,7 @@ from skhouse._core import (
     within_period_slopes,
 )
 from skhouse._tables import months_of, plausible_sales, take_rows, warn_of_left_out
+from skhouse._utils import NestedDefaultsMixin
 from skhouse.index._docstrings import document_index
 from skhouse.index._levels import Design, Observations, estimate_levels, outlier_weights
 from skhouse.index._price_index import PriceIndex, Table
@@ -28,7 +29,7 @@ _ENCODER_SALES = 200_000  # Enough to learn what places and categories are worth
 
 
 @document_index
-class HedonicIndex(PriceIndex):
+class HedonicIndex(NestedDefaultsMixin, PriceIndex):
     """The price of like homes over time, from a regression with a level per period.
 
     Every column describes the home, but for those that move with the market.
@@ -58,6 +59,7 @@ class HedonicIndex(PriceIndex):
         **PriceIndex._parameter_constraints,
         "encoder": [TableEncoder, None],
     }
+    _nested_defaults = {"encoder": TableEncoder}
 
     def __init__(
         self,
@@ -107,7 +109,7 @@ class HedonicIndex(PriceIndex):
         in_sample = table.dated & (key <= np.partition(key[table.dated], most)[most])
         options = PreparationOptions(self._encoder(), date=names.index(self.date_))
         encoded = encode_sales(X, names, prices, in_sample, options)
-        sales, is_quality, _ = describe_qualities(X, prices, in_sample, encoded)
+        sales, is_quality, *_ = describe_qualities(X, prices, in_sample, encoded)
 
         sample = sales.homes.features[:, is_quality]
         features = np.empty((len(key), sample.shape[1]))

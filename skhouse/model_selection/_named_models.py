@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.base import RegressorMixin
+from sklearn.base import MetaEstimatorMixin, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
@@ -41,7 +41,9 @@ def _skhouse_regressors() -> dict[str, Any]:
     return {
         cls.__name__: cls(random_state=0)
         for cls in public
-        if isinstance(cls, type) and issubclass(cls, RegressorMixin)
+        if isinstance(cls, type)
+        and issubclass(cls, RegressorMixin)
+        and not issubclass(cls, MetaEstimatorMixin)
     }
 
 

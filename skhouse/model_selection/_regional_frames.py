@@ -32,20 +32,6 @@ def _as_column(cells: Cells) -> Any:
     return pd.Categorical(labels) if cells.storage == "category" else labels
 
 
-def request_as_frame(X: Any, names: list[str]) -> Any:
-    """Return one row, a dict or a list of dicts as a frame, and a table as it is."""
-    # The cells stay objects, or a gap would round long integers.
-    if isinstance(X, pd.Series):
-        return pd.DataFrame([X.to_dict()], pd.Index([X.name or 0]), dtype=object)
-    if isinstance(X, Mapping):
-        columns = {name: X[name] for name in names if name in X}
-        of_many = any(map(np.ndim, columns.values()))
-        return pd.DataFrame(columns if of_many else [columns], dtype=object)
-    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-        return pd.DataFrame(X, dtype=object)
-    return X
-
-
 def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Return one frame below another. Empty ones have no say in the columns' types."""
     return pd.concat([frame for frame in frames if len(frame)] or frames[:1])

@@ -18,6 +18,7 @@ class BPRegressor(NetworkRegressor):
     Parameters
     ----------
     {network}
+    {monotone}
     {device}
     {common}
 

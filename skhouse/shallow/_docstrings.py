@@ -34,9 +34,7 @@ tol : float, default=1e-4
     The relative change in error that counts for `n_iter_no_change`.
 target_error : float, default=None
     End any search, and then the solver, at the first step whose mean squared training
-    error is at most this. The target is standardised, so 0.1 is an R² of 0.9.
-monotonic_cst : dict or array-like, default=None
-    The columns with which the price may only rise (1) or only fall (-1)."""
+    error is at most this. The target is standardised, so 0.1 is an R² of 0.9."""
 
 _SEARCH = """\
 population_size : int, default=50

@@ -31,6 +31,7 @@ class GABPRegressor(SearchedNetworkRegressor):
     mutation_decay : float, default=0.1
         The factor by which that chance falls over the whole search.
     {search}
+    {monotone}
     {device}
     {common}
 

@@ -27,6 +27,7 @@ class LionSwarmBPRegressor(SearchedNetworkRegressor):
     supervision_threshold : float, default=0.1
         "slso" has stalled if ten generations lower its error by less than this share.
     {search}
+    {monotone}
     {device}
     {common}
 

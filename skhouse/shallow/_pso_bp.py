@@ -23,6 +23,7 @@ class PSOBPRegressor(SearchedNetworkRegressor):
     acceleration : float, default=2.0
         The pull toward a particle's own best position and the swarm's.
     {search}
+    {monotone}
     {device}
     {common}
 

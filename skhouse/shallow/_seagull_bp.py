@@ -18,6 +18,7 @@ class SeagullBPRegressor(SearchedNetworkRegressor):
     ----------
     {network}
     {search}
+    {monotone}
     {device}
     {common}
 

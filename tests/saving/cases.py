@@ -135,6 +135,9 @@ def new_models():
         "TableEncoder": TableEncoder(n_topics=2),
         "SaleScreener": SaleScreener(),
         "ScreenedRegressor": ScreenedRegressor(skhouse.BPRegressor(**small)),
+        "RegionalRegressor": skhouse.RegionalRegressor(
+            skhouse.BPRegressor(**small), "type", min_sales=80
+        ),
         "NarrowingSearchCV": NarrowingSearchCV(
             skhouse.BPRegressor(**small),
             {"hidden_layer_sizes": LayerSizes(depth=[1], width=[2, 3])},

@@ -297,6 +297,7 @@ OTHER_VALUES = {
     "n_iter_no_change": 1,
     "tol": 10,
     "target_error": 0.5,
+    "monotonic_cst": {"size": -1},
     "population_size": 7,
     "n_generations": 2,
     "weight_bounds": (-2, 2),
@@ -325,7 +326,7 @@ def test_every_parameter_changes_the_result(cls, sales):
     if cls in SEARCHED:
         base |= {"population_size": 10, "n_generations": 60}
     usual = cls(**base).fit(X, y).predict(X)
-    for name in cls().get_params().keys() - {"device", "verbose", "monotonic_cst"}:
+    for name in cls().get_params().keys() - {"device", "verbose"}:
         changed = cls(**base | {name: OTHER_VALUES[name]}).fit(X, y).predict(X)
         assert not np.allclose(changed, usual), name
 
