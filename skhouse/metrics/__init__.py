@@ -1,5 +1,8 @@
 """Error measures, ratio studies and scorers."""
 
+from skhouse.metrics._groups import OVERALL as OVERALL
+from skhouse.metrics._groups import group_rows as group_rows
+from skhouse.metrics._groups import group_table as group_table
 from skhouse.metrics._intervals import STATISTICS as STATISTICS
 from skhouse.metrics._intervals import statistics as statistics
 from skhouse.metrics._measures import (
@@ -12,6 +15,7 @@ from skhouse.metrics._measures import (
     price_related_differential,
     share_within,
     vertical_equity_indicator,
+    weighted_mean_ratio,
 )
 from skhouse.metrics._ratios import Ratios as Ratios
 from skhouse.metrics._scorers import get_scorer, get_scorer_names
@@ -32,4 +36,5 @@ __all__ = [
     "share_within",
     "value_bands",
     "vertical_equity_indicator",
+    "weighted_mean_ratio",
 ]

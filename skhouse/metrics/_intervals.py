@@ -17,9 +17,12 @@ from scipy.stats import beta, binom
 
 from skhouse.metrics._ratios import Ratios, Resamples
 
-_RESAMPLED = ("cod", "prd", "prb", "mki", "vei", "fsd")
+_RESAMPLED = ("cod", "prd", "prb", "mki", "vei", "fsd", "weighted_mean_ratio")
 _TOLERANCES = {"within_10": 0.1, "within_20": 0.2}
-STATISTICS = ["median_ratio", *_RESAMPLED, "mdape", *_TOLERANCES]
+STATISTICS = [
+    *("median_ratio", "cod", "prd", "prb", "mki", "vei", "fsd", "mdape"),
+    *(*_TOLERANCES, "weighted_mean_ratio"),
+]
 _BLOCK_SIZE = 2**15  # Resamples times sales per block, few enough for the CPU cache.
 
 Bounds = tuple[float, float]
@@ -28,12 +31,13 @@ Bounds = tuple[float, float]
 def statistics(ratios: Ratios) -> dict[str, float]:
     """Return the value of each statistic, NaN if it is undefined."""
     values = _resample_statistics(ratios.full_sample())[:, 0].tolist()
-    return {
+    found = {
         "median_ratio": ratios.median,
         **dict(zip(_RESAMPLED, values, strict=True)),
         "mdape": ratios.median_error(),
         **{name: ratios.share_within(t) for name, t in _TOLERANCES.items()},
     }
+    return {name: found[name] for name in STATISTICS}
 
 
 def intervals(

@@ -56,6 +56,27 @@ def median_ratio(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> floa
 
 
 @_documented
+def weighted_mean_ratio(
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None
+) -> float:
+    """Return the total of the estimates over the total of the prices.
+
+    It is the mean ratio with each sale weighted by its price, so it gives the level of
+    a whole tax base or portfolio. One very dear home can move it.
+
+    {prices}
+    {weights}
+
+    Examples
+    --------
+    >>> round(weighted_mean_ratio([100, 300, 400], [60, 180, 480]), 6)
+    0.9
+    """
+    ratios = _ratios(y_true, y_pred, sample_weight)
+    return ratios.full_sample().weighted_mean_ratio().item()
+
+
+@_documented
 def median_absolute_percentage_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None
 ) -> float:

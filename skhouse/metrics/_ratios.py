@@ -9,6 +9,7 @@ v = (price + estimate / m) / 2.
     MKI   modified Kakwani index        G(estimate) / G(price)
     VEI   vertical equity indicator     100 (m_top - m_bottom) / m
     FSD   forecast standard deviation   sample standard deviation of r
+          weighted mean ratio           sum(estimate) / sum(price)
 
 G(a) = 2 cov(a, rank of price / n) / mean(a) is the Gini index with the n sales ranked
 by price. m_top and m_bottom are the medians of r in the highest and lowest band of v.
@@ -160,9 +161,11 @@ class Resamples:
         total = np.vecdot(np.abs(distance, out=distance), self._weights)
         return 100 * total / self._ratios.n_sales / self._median
 
+    def weighted_mean_ratio(self) -> np.ndarray:
+        return self._mean(self._ratios.estimate) / self._mean(self._ratios.price)
+
     def prd(self) -> np.ndarray:
-        ratios, mean = self._ratios, self._mean
-        return mean(ratios.ratio) * mean(ratios.price) / mean(ratios.estimate)
+        return self._mean(self._ratios.ratio) / self.weighted_mean_ratio()
 
     def prb(self) -> np.ndarray:
         ratios = self._ratios

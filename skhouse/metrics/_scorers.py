@@ -10,6 +10,7 @@ from skhouse.metrics import _measures
 
 _IDEALS: dict[Callable[..., float], float] = {
     _measures.median_ratio: 1,
+    _measures.weighted_mean_ratio: 1,
     _measures.median_absolute_percentage_error: 0,
     _measures.forecast_standard_deviation: 0,
     _measures.coefficient_of_dispersion: 0,

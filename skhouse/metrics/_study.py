@@ -5,6 +5,7 @@ confidence interval overlaps that range, and otherwise fails. `_ratios.py` gives
 statistics and their sources, and `_intervals.py` the intervals.
 """
 
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,10 +14,10 @@ import pandas as pd
 
 from skhouse._tables import check_aligned, check_pair
 from skhouse._utils import FRACTION, Interval, as_generator, text_array, validate_params
+from skhouse.metrics._groups import group_rows, group_table
 from skhouse.metrics._intervals import STATISTICS, intervals, statistics, vei_gap
 from skhouse.metrics._ratios import Ratios
 
-_OVERALL, _MISSING = "overall", "missing"
 # The accepted ranges for homes; docs/evaluation.md gives their sources.
 _ACCEPTED = {
     "median_ratio": (0.90, 1.10),
@@ -32,6 +33,7 @@ _FIGURES = ["value", "low", "high", "accepted_low", "accepted_high"]
 
 @validate_params(
     {
+        "accepted": [Mapping, None],
         "trim": [Interval(Real, 1, None, closed="left"), None],
         "confidence": [FRACTION],
         "n_resamples": [Interval(Integral, 0, 10**6, closed="both")],
@@ -45,6 +47,7 @@ def ratio_study(
     y_pred: Any,
     groups: Any = None,
     *,
+    accepted: Mapping[str, tuple[float, float] | None] | None = None,
     trim: float | None = None,
     confidence: float = 0.95,
     n_resamples: int = 1000,
@@ -59,9 +62,14 @@ def ratio_study(
         Sale prices, all positive.
     y_pred : array-like of shape (n_sales,)
         Estimates made without those prices, such as `out_of_fold` gives.
-    groups : array-like of shape (n_sales,), default=None
+    groups : array-like of shape (n_sales,) or (n_sales, 2), default=None
         Each sale's neighbourhood, room count, `value_bands` or other label. Sales with
-        no label form the group "missing".
+        no label form the group "missing". Two columns, as in ``X[["area", "type"]]``,
+        give a two-way study: of each column's labels, and of each pair that occurs.
+    accepted : dict, default=None
+        Ranges that replace those for homes, as in ``{"cod": (5, 20)}``. Any statistic
+        may have one, and None takes one away. The weighted mean ratio has the median
+        ratio's unless it is named.
     trim : float, default=None
         Leave out ratios that lie more than this many interquartile ranges beyond the
         quartiles: 1.5 for outliers, 3 for extremes. Each group has its own quartiles.
@@ -79,12 +87,14 @@ def ratio_study(
     -------
     DataFrame
         One row per `group`, "overall" first, and `statistic`: median_ratio, cod, prd,
-        prb, mki, vei, fsd, mdape, within_10 and within_20. The columns are `n_sales`
-        (after trimming), `n_trimmed`, `value`, its interval `low` to `high`, the range
-        `accepted_low` to `accepted_high` for homes, and a `verdict`: "pass" if the
-        value is in that range, "inconclusive" if only its interval reaches it, or else
-        "fail". The VEI fails only if its two groups' 90% intervals are over 10 apart
-        too. The MKI and the last four statistics have no range and no verdict.
+        prb, mki, vei, fsd, mdape, within_10, within_20 and weighted_mean_ratio. A
+        two-way study has a level for each column in place of `group`, each with its
+        "overall". The columns are `n_sales` (after trimming), `n_trimmed`, `value`, its
+        interval `low` to `high`, the range `accepted_low` to `accepted_high`, and a
+        `verdict`: "pass" if the value is in that range, "inconclusive" if only its
+        interval reaches it, or else "fail". The VEI fails only if its two groups' 90%
+        intervals are farther apart than the range allows too. By default the MKI, the
+        FSD, the MdAPE and the shares have no range and no verdict.
 
     Examples
     --------
@@ -98,8 +108,10 @@ def ratio_study(
     check_aligned(y_true=y_true, y_pred=y_pred, groups=groups)
     price, estimate = check_pair(y_true, y_pred)
     seed = int(as_generator(random_state).integers(2**63))
-    labels, records = [], []
-    for label, rows in _group_rows(groups, len(price)):
+    ranges = _ranges(accepted or {})
+    members = group_rows(group_table(groups, len(price)))
+    records = []
+    for rows in members.rows:
         # Sort, so that the bootstrap does not depend on the order of the input rows.
         rows = rows[np.lexsort((estimate[rows], price[rows]))]
         ratios = Ratios(price[rows], estimate[rows])
@@ -111,20 +123,20 @@ def ratio_study(
             intervals(ratios, confidence, n_resamples, seed) if has_enough_sales else {}
         )
         counts = ratios.n_sales, len(rows) - ratios.n_sales
-        labels.append(label)
         for name, value in statistics(ratios).items():
             interval = bounds.get(name, _NO_BOUNDS)
-            figures = value, *interval, *_ACCEPTED.get(name, _NO_BOUNDS)
+            figures = value, *interval, *ranges.get(name, _NO_BOUNDS)
             verdict = _verdict(*figures) if has_enough_sales else None
             if name == "vei" and verdict in ("fail", "inconclusive"):
-                is_proven = vei_gap(ratios) > _ACCEPTED["vei"][1]
+                low, high = ranges[name]
+                is_proven = vei_gap(ratios) > (high if value > high else -low)
                 verdict = "fail" if is_proven else "inconclusive"
             records.append((*counts, *figures, verdict))
-    # With levels in row order, pandas sees a sorted index in `loc` and `unstack`.
+    group, statistic = np.divmod(np.arange(len(records)), len(STATISTICS))
     index = pd.MultiIndex(
-        levels=[pd.Index(labels, dtype=object, tupleize_cols=False), STATISTICS],
-        codes=np.divmod(np.arange(len(records)), len(STATISTICS)),
-        names=["group", "statistic"],
+        levels=[*members.index.levels, STATISTICS],
+        codes=[*(codes[group] for codes in members.index.codes), statistic],
+        names=[*members.index.names, "statistic"],
     )
     columns = ["n_sales", "n_trimmed", *_FIGURES, "verdict"]
     study = pd.DataFrame(records, index, columns)
@@ -163,23 +175,33 @@ def value_bands(y_true: Any, y_pred: Any, n_bands: int | None = None) -> np.ndar
     return 1 + Ratios(*check_pair(y_true, y_pred)).bands(n_bands)
 
 
-def _group_rows(groups: Any, n_sales: int) -> list[tuple[Any, np.ndarray]]:
-    """Return each group's label and rows."""
-    members: list[tuple[Any, np.ndarray]] = [(_OVERALL, np.arange(n_sales))]
-    if groups is None:
-        return members
-    if len(getattr(groups, "shape", [1])) != 1:
-        raise ValueError(f"groups must be one column, but has shape {groups.shape}.")
-    if not isinstance(groups, pd.Series | pd.Index | pd.Categorical):
-        groups = list(groups)
-    codes, labels = pd.factorize(pd.Series(groups), sort=True)
-    if _OVERALL in (labels := labels.tolist()):
-        raise ValueError(f"The group {_OVERALL!r} stands for all sales. Rename yours.")
-    if (codes < 0).any():
-        labels += [] if _MISSING in labels else [_MISSING]
-        codes = np.where(codes < 0, labels.index(_MISSING), codes)
-    rows = np.split(np.argsort(codes), np.bincount(codes).cumsum()[:-1])
-    return members + list(zip(labels, rows, strict=True))
+def _ranges(accepted: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
+    """Return the range of each statistic that has one."""
+    ranges: dict[str, Any] = {**_ACCEPTED, **accepted}
+    ranges.setdefault("weighted_mean_ratio", ranges["median_ratio"])
+    for name, ends in accepted.items():
+        if name not in STATISTICS:
+            raise ValueError(
+                f"accepted has the key {name!r}, but the statistics are {STATISTICS}."
+            )
+        if ends is not None and not _is_range(ends):
+            raise ValueError(
+                f"accepted[{name!r}] must be two finite numbers, the lower first, or "
+                f"None; got {ends!r}."
+            )
+    return {
+        name: (float(ends[0]), float(ends[1]))
+        for name, ends in ranges.items()
+        if ends is not None
+    }
+
+
+def _is_range(ends: Any) -> bool:
+    return (
+        isinstance(ends, tuple | list | np.ndarray)
+        and [isinstance(end, Real) for end in ends] == [True, True]
+        and -np.inf < ends[0] <= ends[1] < np.inf
+    )
 
 
 def _verdict(

@@ -29,6 +29,7 @@ def tied_sales(n=600):
     [
         # The ratios are 0.6, 0.8 and 1.2.
         (metrics.median_ratio, 0.8),
+        (metrics.weighted_mean_ratio, 740 / 750),
         (metrics.coefficient_of_dispersion, 100 * (0.6 / 3) / 0.8),
         (metrics.price_related_differential, (2.6 / 3) / (740 / 750)),
         (metrics.median_absolute_percentage_error, 0.2),

@@ -19,6 +19,7 @@ RESAMPLED = {
     "mki": metrics.modified_kakwani_index,
     "vei": metrics.vertical_equity_indicator,
     "fsd": metrics.forecast_standard_deviation,
+    "weighted_mean_ratio": metrics.weighted_mean_ratio,
 }
 
 
@@ -40,9 +41,8 @@ def test_the_values_are_those_of_the_measures():
     }
     study = ratio_study(*pair).loc["overall"]
     assert study["value"].to_dict() == pytest.approx(expected)
-    assert (
-        study["verdict"].fillna("").tolist() == ["pass"] * 4 + ["", "pass"] + [""] * 4
-    )
+    judged = ["median_ratio", "cod", "prd", "prb", "vei", "weighted_mean_ratio"]
+    assert study["verdict"].dropna().to_dict() == dict.fromkeys(judged, "pass")
     assert (study["n_sales"] == 400).all()
 
 
@@ -60,7 +60,7 @@ def test_exact_intervals_match_scipy(n):
     assert study.loc[list(RESAMPLED), "low"].isna().all()
 
 
-@pytest.mark.parametrize("name", ["cod", "prd", "mki", "fsd"])
+@pytest.mark.parametrize("name", ["cod", "prd", "mki", "fsd", "weighted_mean_ratio"])
 def test_counting_a_sale_equals_repeating_it(name):
     ratios = Ratios(*valued_sales(60))
     resamples = ratios.resample(5, np.random.default_rng(0))
@@ -128,7 +128,7 @@ def test_a_small_group_has_a_count_and_no_verdict():
     }
     assert study.loc[[1, 2], ["low", "high", "verdict"]].isna().all(axis=None)
     judged = study.loc[3, "verdict"].dropna().index.tolist()
-    assert judged == ["median_ratio", "cod", "prd", "prb"]
+    assert judged == ["median_ratio", "cod", "prd", "prb", "weighted_mean_ratio"]
 
 
 def test_categories_keep_their_order_and_gaps_form_a_group():
@@ -163,7 +163,7 @@ def test_bad_groups_are_named():
     for groups, message in [
         ([1, 2], "lengths are"),
         (pd.Series([1, 1, 2, 2], index=[3, 2, 1, 0]), "indexes of y_true and groups"),
-        (np.ones((4, 2)), "one column"),
+        (np.ones((4, 3)), "one column or two"),
         (["overall"] * 4, "Rename"),
         ("district", "one entry per sale"),
     ]:
@@ -181,3 +181,96 @@ def test_the_vei_fails_only_if_its_intervals_are_ten_apart(spread, verdict):
         study = metrics.ratio_study(price, price * ratio, n_resamples=n_resamples)
         vei = study.loc["overall", "vei"]
         assert (vei["value"], vei["verdict"]) == (pytest.approx(20), verdict)
+
+
+def two_columns():
+    """400 sales, of which no flat lies in the west."""
+    area = np.where(np.arange(400) < 100, "west", "east")
+    kind = np.where((area == "east") & (np.arange(400) % 2 == 0), "flat", "house")
+    return pd.DataFrame({"area": area, "type": kind})
+
+
+def test_a_two_way_study_has_its_margins_and_the_pairs_that_occur():
+    price, estimate = valued_sales()
+    groups = two_columns()
+    study = ratio_study(price, estimate, groups)
+    assert study.index.names == ["area", "type", "statistic"]
+    counts = study["n_sales"].xs("cod", level="statistic").unstack(fill_value=0)
+    assert counts.index.tolist() == ["overall", "east", "west"]
+    assert counts.columns.tolist() == ["overall", "flat", "house"]
+    assert counts.to_numpy().tolist() == [
+        [400, 150, 250],
+        [300, 150, 150],
+        [100, 0, 100],
+    ]
+    for name, other in ("area", "type"), ("type", "area"):
+        one_way = ratio_study(price, estimate, groups[name])
+        margin = study.xs("overall", level=other)
+        assert_frame_equal(margin, one_way, check_names=False)
+    rows = (groups == ["east", "house"]).all(axis=1)
+    alone = ratio_study(price[rows], estimate[rows])
+    assert_frame_equal(study.loc["east", "house"], alone.loc["overall"])
+
+
+def test_two_columns_may_come_in_any_container():
+    pair, groups = valued_sales(), two_columns()
+    study = ratio_study(*pair, groups, n_resamples=0)
+    as_polars = pl.DataFrame(groups.to_dict("list"))
+    assert_frame_equal(ratio_study(*pair, as_polars, n_resamples=0), study)
+    assert_frame_equal(
+        ratio_study(*pair, groups.to_numpy(), n_resamples=0),
+        study.rename_axis(["group", "subgroup", "statistic"]),
+    )
+    assert_frame_equal(
+        ratio_study(*pair, groups[["area"]], n_resamples=0),
+        ratio_study(*pair, groups["area"], n_resamples=0),
+    )
+
+
+def test_a_gap_in_one_of_two_columns_keeps_the_other_label():
+    groups = pd.DataFrame({"area": ["a", "a", None], "rooms": [1, None, 1]})
+    counts = ratio_study(*valued_sales(3), groups)["n_sales"].xs("cod", level=2)
+    assert counts["a"].to_dict() == {"overall": 2, 1: 1, "missing": 1}
+    assert counts["missing"].to_dict() == {"overall": 1, 1: 1}
+
+
+def test_accepted_ranges_can_be_replaced_added_and_removed():
+    price, estimate = valued_sales()
+    accepted = {"median_ratio": (0.3, 0.36), "mdape": [0, 0.01], "prd": None}
+    study = ratio_study(price, estimate / 3, accepted=accepted).loc["overall"]
+    judged = study.dropna()[["accepted_low", "accepted_high", "verdict"]]
+    assert judged.T.to_dict("list") == {
+        "median_ratio": [0.3, 0.36, "pass"],
+        "cod": [5, 15, "pass"],
+        "prb": [-0.05, 0.05, "pass"],
+        "vei": [-10, 10, "pass"],
+        "mdape": [0, 0.01, "fail"],
+        "weighted_mean_ratio": [0.3, 0.36, "pass"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("ends", "verdict"),
+    [((-25, 25), "pass"), ((-25, 19), "inconclusive"), ((-25, 18), "fail")],
+)
+def test_the_gap_of_the_vei_is_held_to_the_accepted_range(ends, verdict):
+    # The VEI is 20, and the gap 20 less twice 4 / 7, as in the test of the default.
+    price = np.r_[np.linspace(100, 110, 15), np.linspace(500, 550, 15)]
+    ratio = np.repeat([0.9, 1.1], 15) + np.tile(np.linspace(-0.01, 0.01, 15), 2)
+    study = ratio_study(price, price * ratio, accepted={"vei": ends})
+    assert study.loc[("overall", "vei"), "verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("accepted", "message"),
+    [
+        ({"COD": (5, 20)}, "'COD', but the statistics are"),
+        *(
+            ({"cod": ends}, r"accepted\['cod'\] must be two finite numbers")
+            for ends in (20, (20, 5), (5,), ("5", "8"), (5, np.nan), (5, np.inf))
+        ),
+    ],
+)
+def test_a_bad_range_is_named(accepted, message):
+    with pytest.raises(ValueError, match=message):
+        ratio_study(*valued_sales(4), accepted=accepted)
