@@ -35,7 +35,8 @@ __all__ = [
 _REGRESSOR_MODULES = ("shallow", "macro", "deep", "comparables")
 _MODULES = (
     *("datasets", "feature_selection", "index", "inspection", "metrics"),
-    *("model_selection", "optimize", "plotting", "preprocessing", "screening"),
+    *("model_selection", "optimize", "plotting", "preprocessing", "report"),
+    "screening",
     *_REGRESSOR_MODULES,
 )
 

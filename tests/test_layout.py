@@ -10,6 +10,7 @@ ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "skhouse"
 # Each may import those after it.
 ORDER = [
+    "report",
     *("plotting", "inspection", "model_selection", "comparables", "screening", "deep"),
     *("macro", "shallow", "index", "_dense", "_core", "optimize", "feature_selection"),
     *("metrics", "datasets", "preprocessing", "_tables", "_utils"),
