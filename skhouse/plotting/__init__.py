@@ -2,6 +2,7 @@
 
 from skhouse.plotting._comparables import ComparablesDisplay
 from skhouse.plotting._curves import CurveDisplay
+from skhouse.plotting._explanation import ExplanationDisplay
 from skhouse.plotting._features import FeatureDisplay
 from skhouse.plotting._generalized_weights import GeneralizedWeightsDisplay
 from skhouse.plotting._index import IndexDisplay
@@ -13,6 +14,7 @@ from skhouse.plotting._valuation import ValuationDisplay
 __all__ = [
     "ComparablesDisplay",
     "CurveDisplay",
+    "ExplanationDisplay",
     "FeatureDisplay",
     "GeneralizedWeightsDisplay",
     "IndexDisplay",

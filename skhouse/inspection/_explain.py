@@ -1,0 +1,203 @@
+"""Split any regressor's values into Shapley values, on the raw table."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier
+
+from skhouse._tables import check_table, take_rows
+from skhouse._utils import AUTO, COUNT, as_generator, given_or, validate_params
+from skhouse.inspection._background import choose_background
+from skhouse.inspection._column_groups import ColumnGroup, group_cells, group_columns
+from skhouse.inspection._explanation import Explanation
+from skhouse.inspection._mixing import as_pandas, cell_codes, mix_rows, stack_tables
+from skhouse.inspection._shapley import (
+    Game,
+    exact_effects,
+    sample_orders,
+    sampled_effects,
+)
+from skhouse.preprocessing import TableEncoder
+
+_MAX_BACKGROUND = 2000
+_AUTO_EVALS, _MIN_AUTO_ROWS = 1000, 16
+_BLOCK_CELLS = 2**21  # In the mixed homes of one call to `predict`.
+
+
+@validate_params(
+    {
+        "coordinates": TableEncoder._parameter_constraints["coordinates"],
+        "max_evals": [AUTO, COUNT],
+        "random_state": ["random_state", np.random.Generator],
+    },
+    prefer_skip_nested_validation=True,
+)
+def explain(
+    model: Any,
+    homes: Any,
+    *,
+    against: Any,
+    coordinates: Any = "auto",
+    max_evals: int | str = "auto",
+    random_state: int | np.random.RandomState | np.random.Generator | None = 0,
+) -> Explanation:
+    """Return what each column adds to each home's value, in money.
+
+    The effects are Shapley values. They lead from the mean value of the homes in
+    `against` to the home's own, and always add up to the difference.
+
+    Parameters
+    ----------
+    model : regressor
+        Any fitted regressor, pipeline or search.
+    homes : frame or array-like of shape (n_homes, n_columns)
+        The homes to explain, as `predict` takes them.
+    against : frame or array-like of shape (n_sales, n_columns)
+        The homes to compare with, such as the training sales, one district or a
+        single home. Of more than 2,000, that many are drawn at random.
+    coordinates : "auto", pair of str or int, or None, default="auto"
+        The two columns that share the effect `location`. "auto" takes the model's, or
+        finds them by name. None gives each an effect of its own.
+    max_evals : int or "auto", default="auto"
+        The most predictions to spend on a home, though two per column are always
+        spent. "auto" is 1,000, or 32 per column if that is more. The effects are exact
+        if this reaches ``len(against) * 2**n_columns``, counting the columns in use.
+    random_state : int, RandomState, Generator or None, default=0
+        Fixes the sampling. A home's effects do not depend on the other `homes`.
+
+    Returns
+    -------
+    Explanation
+        With `base`, `effects`, `value` and `homes`, on the index of `homes`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = pd.DataFrame({"area": [50, 70, 90, 110], "garage": [0, 1, 0, 1]})
+    >>> model = LinearRegression().fit(X, 2000 * X["area"] + 10_000 * X["garage"])
+    >>> why = explain(model, X[-1:], against=X)
+    >>> round(why.base)
+    165000
+    >>> why.effects.round()
+          area  garage
+    3  60000.0  5000.0
+    """
+    if not hasattr(model, "predict") or (
+        hasattr(model, "__sklearn_tags__") and is_classifier(model)
+    ):
+        raise TypeError(
+            "model must be a fitted regressor, or a pipeline or refitted search that "
+            f"ends in one; got a {type(model).__name__}."
+        )
+    homes, against = _check_tables(homes, against)
+    rng = as_generator(random_state)
+    if len(against) > _MAX_BACKGROUND:
+        against = take_rows(against, rng.choice(len(against), _MAX_BACKGROUND, False))
+    values = _predict(model, homes, "homes")
+    row_values = _predict(model, against, "rows of against")
+    background = as_pandas(against)
+    groups = group_columns(model, background, coordinates)
+    used = [group for group in groups if group.is_used]
+
+    n_evals = given_or(max_evals, max(_AUTO_EVALS, 2 * _MIN_AUTO_ROWS * len(used)))
+    is_exact = len(against) * 2 ** len(used) <= n_evals
+    n_pairs = len(against) if is_exact else max(n_evals // (2 * len(used) or 1), 1)
+    read = background.iloc[:, [j for group in used for j in group.columns]]
+    rows, weights = choose_background(read, row_values, n_pairs, rng)
+    steps = sample_orders(len(rows), n_pairs // len(rows), len(used), rng)
+    solve = exact_effects if is_exact else partial(sampled_effects, steps=steps)
+
+    effects = np.zeros((len(homes), len(groups)))
+    is_used, chosen = [group.is_used for group in groups], take_rows(against, rows)
+    size = max(_BLOCK_CELLS // (n_evals * homes.shape[1]), 1)
+    for start in range(0, len(homes) if used else 0, size):
+        block = slice(start, start + size)
+        table = stack_tables(take_rows(homes, block), chosen)
+        game = _game(model, table, used, values[block], row_values[rows])
+        effects[block, is_used] = weights @ solve(game)
+
+    cells = group_cells(as_pandas(homes), groups)
+    return Explanation(
+        base=float(row_values.mean()),
+        effects=pd.DataFrame(effects, cells.index, cells.columns),
+        value=pd.Series(values, cells.index, name="value"),
+        homes=cells,
+    )
+
+
+def _check_tables(homes: Any, against: Any) -> tuple[Any, Any]:
+    homes, against = _check_table(homes, "homes"), _check_table(against, "against")
+    libraries = [
+        "pandas" if isinstance(t, pd.DataFrame) else type(t).__module__.split(".")[0]
+        for t in (homes, against)
+    ]
+    if libraries[0] != libraries[1]:
+        raise TypeError(
+            "homes and against must be tables of one library, but are of "
+            f"{libraries[0]} and {libraries[1]}."
+        )
+    own, other = (list(as_pandas(t[:1]).columns) for t in (homes, against))
+    if own != other:
+        odd = [name for name in own + other if (name in own) != (name in other)]
+        raise ValueError(
+            "homes and against must have the same columns in the same order"
+            + (f", but only one has {odd}." if odd else ".")
+        )
+    return homes, against
+
+
+def _check_table(table: Any, name: str) -> Any:
+    if getattr(table, "ndim", 2) != 2:
+        raise ValueError(
+            f"{name} must be a table, but has shape {table.shape}. For one home, pass "
+            "X.iloc[[0]] or X[:1]."
+        )
+    try:
+        return check_table(BaseEstimator(), table, reset=True)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} is not a table of homes. {error}") from error
+
+
+def _predict(model: Any, table: Any, what: str) -> np.ndarray:
+    values = np.asarray(model.predict(table), dtype=float)
+    if values.size != len(table):
+        raise ValueError(
+            f"model must predict one value per home, but gave shape {values.shape} for "
+            f"{len(table)} {what}."
+        )
+    if n_bad := np.count_nonzero(~np.isfinite(values)):
+        raise ValueError(
+            f"model predicts NaN or infinity for {n_bad} of {len(table)} {what}, so "
+            "the effects cannot add up."
+        )
+    return values.ravel()
+
+
+def _game(
+    model: Any,
+    table: Any,
+    groups: list[ColumnGroup],
+    home_values: np.ndarray,
+    row_values: np.ndarray,
+) -> Game:
+    """Pair the homes, which come first in `table`, with the rows that follow them."""
+    n_homes, codes = len(home_values), cell_codes(as_pandas(table))
+    unequal = codes[:n_homes, None] != codes[n_homes:]
+    differs = np.stack([unequal[..., g.columns].any(axis=2) for g in groups], axis=2)
+    columns = [j for group in groups for j in group.columns]
+    players = [k for k, group in enumerate(groups) for _ in group.columns]
+
+    def predict(home: np.ndarray, row: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        if not len(home):
+            return np.empty(0)
+        sources = np.tile(n_homes + row, (codes.shape[1], 1))
+        sources[columns] = np.where(taken.T[players], home, n_homes + row)
+        # The real homes have given their warnings, with the right counts.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            mixed = mix_rows(table, sources.T)
+            return _predict(model, mixed, "mixtures of homes and rows of against")
+
+    return Game(home_values, row_values, differs, predict)
