@@ -1,0 +1,80 @@
+"""Lay one home's adjustments out as a valuer's grid, with a column per sale."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skhouse.report._formats import round_parts
+
+LOCATION = "location"
+_MAX_LINES = 10  # With more, the grid would not fit on a sheet of paper.
+
+
+class Adjustment(NamedTuple):
+    cell: Any  # The comparable's.
+    amount: float
+
+
+class Comparable(NamedTuple):
+    number: int
+    label: Any
+    price: float
+    distance: float
+    weight: float
+    adjustments: dict[str, Adjustment]  # For the grid's lines in which it differs.
+    n_others: int
+    others: float  # The sum of its remaining adjustments.
+    adjusted_price: float
+
+
+class Grid(NamedTuple):
+    lines: dict[str, Any]  # The home's own cell in each.
+    sales: list[Comparable]
+
+
+def make_grid(adjustments: pd.DataFrame, date: str | None, decimals: int) -> Grid:
+    """Keep the date, the location and the largest adjustments, and sum the rest.
+
+    The amounts are rounded so that each sale's column still adds up.
+    """
+    columns = adjustments["column"].to_numpy(dtype=object)
+    sizes = adjustments["amount"].abs().groupby(columns, sort=False).sum()
+    first = [name for name in (date, LOCATION) if name and name in sizes.index]
+    rest = sizes.drop(first).sort_values(ascending=False, kind="stable")
+    names = [*first, *rest.index]
+    if len(names) > _MAX_LINES:
+        names = names[: _MAX_LINES - 1]
+    own_cells = dict(zip(columns, adjustments["subject"], strict=True))
+    # Two sales may share a label.
+    by_sale = adjustments.reset_index(drop=True).groupby(
+        ["sale", "price", "adjusted_price"], sort=False, dropna=False
+    )
+    return Grid(
+        {name: own_cells[name] for name in names},
+        [
+            _comparable(number, rows, names, decimals)
+            for number, (_, rows) in enumerate(by_sale, start=1)
+        ],
+    )
+
+
+def _comparable(
+    number: int, rows: pd.DataFrame, names: list[str], decimals: int
+) -> Comparable:
+    sale, is_shown = rows.iloc[0], rows["column"].isin(names)
+    shown = rows[is_shown]
+    parts = np.append(shown["amount"], rows["amount"][~is_shown].sum())
+    *amounts, others = round_parts(parts, parts.sum(), decimals)
+    cells = zip(shown["column"], shown["comparable"], amounts, strict=True)
+    return Comparable(
+        number=number,
+        label=sale["sale"],
+        price=sale["price"],
+        distance=sale["distance"],
+        weight=sale["weight"],
+        adjustments={name: Adjustment(cell, amount) for name, cell, amount in cells},
+        n_others=len(rows) - len(shown),
+        others=others,
+        adjusted_price=sale["price"] + sum(amounts) + others,
+    )
