@@ -7,7 +7,7 @@ import pandas as pd
 
 from skhouse.report._formats import round_parts
 
-LOCATION = "location"
+_EQUITY, _NO_DIFFERENCE = "(equity)", "(none)"  # Lines that are no column.
 _MAX_LINES = 10  # With more, the grid would not fit on a sheet of paper.
 
 
@@ -31,6 +31,8 @@ class Comparable(NamedTuple):
 class Grid(NamedTuple):
     lines: dict[str, Any]  # The home's own cell in each.
     sales: list[Comparable]
+    location: str | None  # The line of the coordinates.
+    equity: str = _EQUITY
 
 
 def make_grid(adjustments: pd.DataFrame, date: str | None, decimals: int) -> Grid:
@@ -39,13 +41,15 @@ def make_grid(adjustments: pd.DataFrame, date: str | None, decimals: int) -> Gri
     The amounts are rounded so that each sale's column still adds up.
     """
     columns = adjustments["column"].to_numpy(dtype=object)
-    sizes = adjustments["amount"].abs().groupby(columns, sort=False).sum()
-    first = [name for name in (date, LOCATION) if name and name in sizes.index]
-    rest = sizes.drop(first).sort_values(ascending=False, kind="stable")
-    names = [*first, *rest.index]
-    if len(names) > _MAX_LINES:
-        names = names[: _MAX_LINES - 1]
+    sizes = adjustments["amount"].astype(float).abs().groupby(columns, sort=False).sum()
     own_cells = dict(zip(columns, adjustments["subject"], strict=True))
+    location = next((n for n in own_cells if isinstance(own_cells[n], tuple)), None)
+    first = [name for name in (date, location) if name and name in own_cells]
+    last = [_EQUITY] if _EQUITY in own_cells else []
+    rest = sizes.drop([*first, *last, _NO_DIFFERENCE], errors="ignore")
+    room = _MAX_LINES - len(first) - len(last)
+    largest = rest.nlargest(room if len(rest) <= room else room - 1)
+    names = [*first, *largest.index, *last]
     # Two sales may share a label.
     by_sale = adjustments.reset_index(drop=True).groupby(
         ["sale", "price", "adjusted_price"], sort=False, dropna=False
@@ -56,6 +60,7 @@ def make_grid(adjustments: pd.DataFrame, date: str | None, decimals: int) -> Gri
             _comparable(number, rows, names, decimals)
             for number, (_, rows) in enumerate(by_sale, start=1)
         ],
+        location,
     )
 
 
@@ -74,7 +79,7 @@ def _comparable(
         distance=sale["distance"],
         weight=sale["weight"],
         adjustments={name: Adjustment(cell, amount) for name, cell, amount in cells},
-        n_others=len(rows) - len(shown),
+        n_others=(~is_shown & (rows["column"] != _NO_DIFFERENCE)).sum(),
         others=others,
         adjusted_price=sale["price"] + sum(amounts) + others,
     )

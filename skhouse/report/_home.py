@@ -3,18 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-import narwhals.stable.v2 as nw
-import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
-from skhouse._tables import column_names, is_frame
+from skhouse._tables import column_names
 from skhouse._utils import COUNT, validate_params
 from skhouse.report._formats import money_decimals
-from skhouse.report._grid import LOCATION, make_grid
+from skhouse.report._grid import make_grid
 from skhouse.report._map import make_map
 from skhouse.report._page import Report, render
 from skhouse.report._reasons import find_reasons
+from skhouse.report._subject import as_frame, by_name, inner_regressor, used_columns
 
 
 @validate_params(
@@ -77,29 +75,28 @@ def home_report(
     >>> home_report(model, X.loc[7], as_of="2025-01-01", title="12 Elm Street")
     <Report '12 Elm Street'>
     """
-    model = _regressor(model)
-    columns, date, unit = column_names(model), model.date_, model.distance_unit_
-    home = _one_home(home, columns)
+    model = inner_regressor(model)
+    home = as_frame(model, home, "home")
+    if len(home) != 1:
+        raise ValueError(
+            f"home must be one home, such as X.loc[label], but has {len(home)} rows."
+        )
+    names = _check_names(names or {}, column_names(model))
     appraisal = model.appraise(home, confidence, as_of=as_of).iloc[0]
+    if hasattr(model, "feature_names_in_"):  # The flag has named any that it lacks.
+        home = by_name(model, home).reindex(columns=model.feature_names_in_)
     adjustments = model.adjustments(home, n, within=within, as_of=as_of)
     decimals = money_decimals(appraisal["value"])
-    grid = make_grid(adjustments, date, decimals)
-
-    home = home.reindex(columns=columns)
-    cells = home.astype(object).iloc[0].to_dict()
-    # What the home shares with all the others is no reason: they are valued on its
-    # date, and none has a parcel, through which `predict` would find earlier sales.
-    shared: dict[str, Any] = dict.fromkeys(filter(None, [model.parcel_]))
-    if date is not None:
-        own_date = cells.pop(date)
-        shared[date] = own_date if as_of is None else pd.Timestamp(as_of)
-    others = model.sales() if against is None else _background(against, columns, shared)
+    grid = make_grid(adjustments, model.date_, decimals)
+    day = _valuation_day(model, home, as_of, adjustments)
     reasons = find_reasons(
         model,
-        home.assign(**shared),
-        others.assign(**shared),
-        appraisal["value"],
-        decimals,
+        home,
+        model.sales() if against is None else as_frame(model, against, "against"),
+        value=appraisal["value"],
+        as_of=as_of,
+        day=day,
+        decimals=decimals,
     )
     return render(
         "home.html",
@@ -108,71 +105,38 @@ def home_report(
         appraisal=appraisal.dropna().to_dict(),
         confidence=confidence,
         decimals=decimals,
-        day=grid.lines.get(date, shared.get(date)),
+        day=day,
         reasons=reasons,
         is_against_sales=against is None,
         grid=grid,
         indicated_value=adjustments["indicated_value"].max(),
         has_limits=bool(within),
-        date=date,
-        location=LOCATION if unit else None,
-        unit=unit,
-        map=make_map(grid, unit),
-        cells=cells,
-        names=_check_names(names or {}, columns),
+        unit=model.distance_unit_,
+        map=make_map(grid, model.distance_unit_),
+        cells=_description(model, home),
+        names=names,
     )
 
 
-def _regressor(model: Any) -> Any:
-    """Return the fitted regressor inside any searches and screening."""
-    check_is_fitted(model)
-    if hasattr(model, "best_estimator_"):
-        return _regressor(model.best_estimator_)
-    if not hasattr(model, "adjustments"):
-        raise TypeError(
-            f"{type(model).__name__} has no comparable sales to report. Pass a "
-            "ComparablesRegressor, alone or in a ScreenedRegressor."
-        )
-    return _regressor(model.regressor_) if hasattr(model, "regressor_") else model
+def _valuation_day(
+    model: Any, home: pd.DataFrame, as_of: Any, adjustments: pd.DataFrame
+) -> pd.Timestamp | None:
+    """Return the date as the model read it, which the grid's first line holds."""
+    if model.date_ is None:
+        return None
+    if adjustments.empty:
+        adjustments = model.adjustments(home, 1, as_of=as_of)
+    return adjustments["subject"].iloc[0]
 
 
-def _one_home(home: Any, columns: list[str]) -> pd.DataFrame:
-    frame = _as_frame(home, columns, "home")
-    if len(frame) != 1:
-        raise ValueError(
-            f"home must be one home, such as X.loc[label], but has {len(frame)} rows."
-        )
-    return frame
-
-
-def _background(against: Any, columns: list[str], shared: dict) -> pd.DataFrame:
-    frame = _as_frame(against, columns, "against")
-    if missing := [name for name in columns if name not in [*frame, *shared]]:
-        raise ValueError(f"against lacks the columns {missing}, which the model uses.")
-    return frame.reindex(columns=columns)
-
-
-def _as_frame(homes: Any, columns: list[str], name: str) -> pd.DataFrame:
-    if isinstance(homes, pd.DataFrame):
-        return homes
-    if isinstance(homes, pd.Series):
-        return homes.to_frame().T.infer_objects()
-    if is_frame(homes):
-        return pd.DataFrame(nw.from_native(homes).to_dict(as_series=False))
-    rows = [homes] if isinstance(homes, Mapping) else homes
-    if isinstance(rows, list) and all(isinstance(row, Mapping) for row in rows):
-        return pd.DataFrame(rows)
-    cells = np.atleast_2d(np.asarray(rows, dtype=object))
-    if cells.shape[1:] != (len(columns),):
-        raise ValueError(
-            f"{name} must be a frame, a Series, a dict or an array of the model's "
-            f"{len(columns)} columns; got a {type(homes).__name__} of shape "
-            f"{np.shape(homes)}."
-        )
-    return pd.DataFrame(cells, columns=columns).infer_objects()
+def _description(model: Any, home: pd.DataFrame) -> dict[str, Any]:
+    """Return the cells that the value rests on. An ignored one may be private."""
+    shown = {*used_columns(model), model.parcel_} - {model.date_}
+    cells = by_name(model, home).astype(object).iloc[0]
+    return {name: cell for name, cell in cells.items() if name in shown}
 
 
 def _check_names(names: Mapping[str, str], columns: list[str]) -> Mapping[str, str]:
-    if unknown := [name for name in names if name not in [*columns, LOCATION]]:
+    if unknown := [name for name in names if name not in [*columns, "location"]]:
         raise ValueError(f"names has {unknown}, but the model's columns are {columns}.")
     return names

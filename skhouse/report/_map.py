@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skhouse.report._formats import distance
-from skhouse.report._grid import LOCATION, Grid
+from skhouse.report._grid import Grid
 
 WIDTH, HEIGHT = 360, 280  # In the SVG's own unit, about a phone's pixel.
 _MARGIN = 48  # Around the places, for their numbers and the scale bar.
@@ -61,11 +61,11 @@ def _offsets(grid: Grid, in_degrees: bool) -> dict[int, complex]:
     for sale in grid.sales:
         if np.isnan(sale.distance):
             continue
-        if LOCATION not in sale.adjustments:  # It does not differ from the home's.
+        if grid.location not in sale.adjustments:  # It is at the home's place.
             offsets[sale.number] = 0j
             continue
-        home = np.array(grid.lines[LOCATION], dtype=float)
-        north, east = np.array(sale.adjustments[LOCATION].cell, dtype=float) - home
+        home = np.array(grid.lines[grid.location], dtype=float)
+        north, east = np.array(sale.adjustments[grid.location].cell, dtype=float) - home
         if in_degrees:
             east = ((east + 180) % 360 - 180) * np.cos(np.radians(home[0]))
         offsets[sale.number] = complex(east, north) * (

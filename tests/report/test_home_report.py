@@ -73,7 +73,7 @@ def test_against_a_twin_the_one_difference_is_the_whole_reason(model, home):
 
 
 def test_each_sales_column_adds_up_on_paper_and_on_a_phone(model, home, page):
-    sales = model.adjustments(home, as_of=DAY).drop_duplicates("sale")
+    sales = model.regressor_.adjustments(home, as_of=DAY).drop_duplicates("sale")
     (wide,), narrow = (page.tables(GRIDS.format(name)) for name in ("wide", "narrow"))
     columns = [*list(zip(*wide, strict=True))[2:], *([r[2] for r in t] for t in narrow)]
     for column, sale in zip(columns, [*sales.itertuples()] * 2, strict=True):
@@ -108,7 +108,9 @@ def test_a_sparse_request_is_flagged_and_has_no_map(model):
 
 def test_limits_that_no_sale_meets_are_told(model, home):
     new = home.assign(latitude=42.05)
-    page = Page(home_report(model, new, within={"distance": 1e-6}))
+    with pytest.warns(UserWarning, match="Fewer than 5 sales"):
+        page = Page(home_report(model, new, as_of=DAY, within={"distance": 1e-6}))
+    assert "on 1 Jan 2025" in page.texts("section")[0]
     assert any(text.startswith("No sale is close enough") for text in page.texts("p"))
 
 
@@ -129,7 +131,7 @@ def test_bad_input_names_its_cause(model, table, home):
         ((model, "12 Elm Street"), {}, ValueError, "home must be a frame"),
         ((model, home, X[["rooms"]]), {}, ValueError, "against lacks the columns"),
         ((model, home), {"names": {"sqft": "Area"}}, ValueError, "names has .*sqft"),
-        ((DummyRegressor().fit(X, y), home), {}, TypeError, "no comparable sales"),
+        ((DummyRegressor().fit(X, y), home), {}, TypeError, "from a DummyRegressor"),
         ((ComparablesRegressor(), home), {}, NotFittedError, "not fitted"),
     ]:
         with pytest.raises(error, match=message):
