@@ -7,10 +7,13 @@ A column's effect then depends little on which homes were drawn.
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
+from sklearn.linear_model import ridge_regression
 
 from skhouse._tables import Cells, split_columns
 
 _N_SWEEPS = 5
+_RIDGE = 0.02  # Per row, on standardised inputs.
 _PRIOR_HOMES = 3  # Shrinks the mean value of a rare label.
 
 
@@ -18,7 +21,7 @@ def choose_background(
     table: pd.DataFrame, values: np.ndarray, n_rows: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return up to `n_rows` rows, and weights that give them the mean of `values`."""
-    if len(values) <= n_rows:
+    if len(values) <= n_rows or table.empty:
         return np.arange(len(values)), np.full(len(values), 1 / len(values))
     strata = _strata(values, n_rows)
     weights = np.array([len(stratum) for stratum in strata]) / len(values)
@@ -42,11 +45,23 @@ def _strata(values: np.ndarray, n_strata: int) -> list[np.ndarray]:
 
 
 def _balancing_scores(table: pd.DataFrame, values: np.ndarray) -> np.ndarray:
-    """Return centred scores: one per column, the larger the more it tells of value."""
-    target = _standardised(values)
-    columns = [_as_numbers(cells, target) for cells in split_columns(table)]
-    scores = np.column_stack([*map(_standardised, columns), target])
-    return scores * (target @ scores) / len(target)
+    """Return what to balance: a rough guess at each row's effects, and its value.
+
+    The guess is an additive ridge regression on each column's numbers and ranks. Its
+    residual stands for what that cannot fit, which is mostly the location.
+    """
+    in_logs = (values > 0).all()
+    target = _standardised(np.log(values) if in_logs else values)
+    numbers = [_standardised(_as_numbers(c, target)) for c in split_columns(table)]
+    inputs = np.column_stack([*numbers, *(_standardised(rankdata(x)) for x in numbers)])
+    slopes = ridge_regression(inputs, target, _RIDGE * len(target), solver="cholesky")
+    parts = np.add(*np.hsplit(inputs * slopes, 2))
+    parts = np.column_stack([parts, target - parts.sum(axis=1)])
+    if in_logs:  # The same share of a dearer home is more money.
+        parts *= np.sqrt(values / values.mean())[:, None]
+    # The root keeps minor columns in view, as the guess may underrate them.
+    scores = [_standardised(part) * np.sqrt(part.std()) for part in parts.T]
+    return np.column_stack([*scores, _standardised(values) / 2])
 
 
 def _as_numbers(cells: Cells, target: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from skhouse.inspection._shapley import (
 from skhouse.preprocessing import TableEncoder
 
 _MAX_BACKGROUND = 2000
-_AUTO_EVALS, _MIN_AUTO_ROWS = 1000, 16
+_AUTO_EVALS, _MIN_AUTO_ROWS = 2000, 32
 _BLOCK_CELLS = 2**21  # In the mixed homes of one call to `predict`.
 
 
@@ -63,7 +63,7 @@ def explain(
         finds them by name. None gives each an effect of its own.
     max_evals : int or "auto", default="auto"
         The most predictions to spend on a home, though two per column are always
-        spent. "auto" is 1,000, or 32 per column if that is more. The effects are exact
+        spent. "auto" is 2,000, or 64 per column if that is more. The effects are exact
         if this reaches ``len(against) * 2**n_columns``, counting the columns in use.
     random_state : int, RandomState, Generator or None, default=0
         Fixes the sampling. A home's effects do not depend on the other `homes`.
