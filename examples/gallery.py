@@ -23,6 +23,7 @@ from skhouse.model_selection import NarrowingSearchCV, compare_models
 from skhouse.plotting import (
     ComparablesDisplay,
     CurveDisplay,
+    ExplanationDisplay,
     FeatureDisplay,
     GeneralizedWeightsDisplay,
     IndexDisplay,
@@ -56,6 +57,11 @@ ValuationDisplay.from_predictions(y_test, estimate, kind="errors")
 save("errors")
 ValuationDisplay.from_estimator(model, X_test, y_test, kind="map")
 save("map")
+
+ExplanationDisplay.from_estimator(model, X_test[:1], against=X_train, currency="$")
+save("waterfall")
+ExplanationDisplay.from_estimator(model, X_test[:100], against=X_train, currency="$")
+save("effects")
 
 _, ax = plt.subplots(figsize=(5.5, 4.5), layout="constrained")
 PredictionErrorDisplay.from_predictions(

@@ -62,9 +62,9 @@ def explain(
         The two columns that share the effect `location`. "auto" takes the model's, or
         finds them by name. None gives each an effect of its own.
     max_evals : int or "auto", default="auto"
-        The most predictions to spend on a home, though two per column are always
-        spent. "auto" is 2,000, or 64 per column if that is more. The effects are exact
-        if this reaches ``len(against) * 2**n_columns``, counting the columns in use.
+        The most predictions to spend on a home, though never under 4 per column.
+        "auto" is 2,000, or 64 per column if that is more. The effects are exact if
+        this reaches ``len(against) * 2**n_columns``, counting the columns in use.
     random_state : int, RandomState, Generator or None, default=0
         Fixes the sampling. A home's effects do not depend on the other `homes`.
 
@@ -104,7 +104,7 @@ def explain(
 
     n_evals = given_or(max_evals, max(_AUTO_EVALS, 2 * _MIN_AUTO_ROWS * len(used)))
     is_exact = len(against) * 2 ** len(used) <= n_evals
-    n_pairs = len(against) if is_exact else max(n_evals // (2 * len(used) or 1), 1)
+    n_pairs = len(against) if is_exact else max(n_evals // (2 * len(used) or 1), 2)
     read = background.iloc[:, [j for group in used for j in group.columns]]
     rows, weights = choose_background(read, row_values, n_pairs, rng)
     steps = sample_orders(len(rows), n_pairs // len(rows), len(used), rng)
@@ -121,7 +121,7 @@ def explain(
 
     cells = group_cells(as_pandas(homes), groups)
     return Explanation(
-        base=float(row_values.mean()),
+        base=float(weights @ row_values[rows]),
         effects=pd.DataFrame(effects, cells.index, cells.columns),
         value=pd.Series(values, cells.index, name="value"),
         homes=cells,

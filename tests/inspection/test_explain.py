@@ -224,6 +224,14 @@ def test_one_absurd_background_home_stays_in_its_column():
     assert_allclose(why.effects, X[:1] - X.mean(axis=0), atol=0.2)
 
 
+@pytest.mark.parametrize("max_evals", [1, 30, 200])
+def test_the_fewest_evaluations_still_add_up_from_the_mean(max_evals, numbers):
+    model = Formula(lambda X: X.a * X.b * X.c - X.d**X.e)
+    why = explain(model, numbers[:4], against=numbers, max_evals=max_evals)
+    assert_adds_up(why, model, numbers[:4])
+    assert why.base == pytest.approx(model.predict(numbers).mean())
+
+
 def test_a_constant_model_has_no_effects(numbers):
     model = Formula(lambda X: np.full(len(X), 0.1))
     why = explain(model, numbers[:2], against=numbers, max_evals=100)
