@@ -20,7 +20,7 @@ def write_export(path):
     """Save synthetic sales with a title, text for amounts, a gift and a repeat."""
     sales = make_sales(3000, start="2021-01-01", n_districts=6, random_state=0).frame
     sales = sales.iloc[[*range(3000), 7]].reset_index(drop=True)
-    sales.loc[3, "price"] = 1
+    sales.loc[3, "price"] = 100
     text = sales.assign(
         parcel=sales["parcel"].map("P-{:05}".format),
         date=sales["date"].dt.strftime("%m/%d/%Y"),

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from skhouse._tables import as_cells, read_points
 from skhouse.report._formats import round_parts
 
 _EQUITY, _NO_DIFFERENCE = "(equity)", "(none)"  # Lines that are no column.
@@ -33,6 +34,26 @@ class Grid(NamedTuple):
     sales: list[Comparable]
     location: str | None  # The line of the coordinates.
     equity: str = _EQUITY
+
+
+def with_plain_cells(
+    adjustments: pd.DataFrame, kinds: dict[str, str], point: str | None
+) -> pd.DataFrame:
+    """Turn a boolean's 0 and 1 into truth values, and a point into its coordinates."""
+
+    def plain(line: str, cell: Any) -> Any:
+        if kinds.get(line) == "boolean" and cell in (0, 1):
+            return bool(cell)
+        is_location = line == point or line not in [*kinds, _EQUITY, _NO_DIFFERENCE]
+        if point and is_location and not isinstance(cell, tuple):
+            return tuple(read_points(point, as_cells([cell]))[:, 0])
+        return cell
+
+    sides = {
+        side: np.fromiter(map(plain, adjustments["column"], adjustments[side]), object)
+        for side in ("subject", "comparable")
+    }
+    return adjustments.assign(**sides)
 
 
 def make_grid(adjustments: pd.DataFrame, date: str | None, decimals: int) -> Grid:

@@ -8,11 +8,17 @@ import pandas as pd
 from skhouse._tables import column_names
 from skhouse._utils import COUNT, validate_params
 from skhouse.report._formats import money_decimals
-from skhouse.report._grid import make_grid
+from skhouse.report._grid import make_grid, with_plain_cells
 from skhouse.report._map import make_map
 from skhouse.report._page import Report, render
 from skhouse.report._reasons import find_reasons
-from skhouse.report._subject import as_frame, by_name, inner_regressor, used_columns
+from skhouse.report._subject import (
+    as_frame,
+    by_name,
+    inner_regressor,
+    point_column,
+    used_columns,
+)
 
 
 @validate_params(
@@ -87,7 +93,8 @@ def home_report(
         home = by_name(model, home).reindex(columns=model.feature_names_in_)
     adjustments = model.adjustments(home, n, within=within, as_of=as_of)
     decimals = money_decimals(appraisal["value"])
-    grid = make_grid(adjustments, model.date_, decimals)
+    lines = with_plain_cells(adjustments, used_columns(model), point_column(model))
+    grid = make_grid(lines, model.date_, decimals)
     day = _valuation_day(model, home, as_of, adjustments)
     reasons = find_reasons(
         model,

@@ -8,7 +8,7 @@ import pandas as pd
 from skhouse._tables import column_names
 from skhouse.inspection import explain
 from skhouse.report._formats import round_parts
-from skhouse.report._subject import by_name, used_columns
+from skhouse.report._subject import by_name, point_column, used_columns
 
 _MAX_REASONS = 6
 
@@ -55,14 +55,17 @@ def find_reasons(
 ) -> Reasons:
     """Split `value`, the home's appraisal `as_of`, with all homes on its `day`."""
     labels = getattr(model, "feature_names_in_", home.columns)
-    used, against = used_columns(model), by_name(model, against)
+    used, against = list(used_columns(model)), by_name(model, against)
     if missing := [name for name in used if name not in [*against, model.date_]]:
         raise ValueError(f"against lacks the columns {missing}, which the model uses.")
     home, against = (X.reindex(columns=used) for X in (by_name(model, home), against))
     valuer = _Anonymous(model, labels, day)
-    why = explain(valuer, home, against=against, coordinates=model.coordinates_)
+    point = point_column(model)
+    pair = None if point else model.coordinates_
+    why = explain(valuer, home, against=against, coordinates=pair)
 
-    effects = why.effects.iloc[0].sort_values(key=abs, ascending=False, kind="stable")
+    effects = why.effects.iloc[0].rename({point: "location"})
+    effects = effects.sort_values(key=abs, ascending=False, kind="stable")
     main = effects[effects.abs() >= 10.0**-decimals].head(_MAX_REASONS)
     with_own_sales = valuer._replace(day=as_of).predict(home).item()
     rest = [with_own_sales - why.base - main.sum(), value - with_own_sales]

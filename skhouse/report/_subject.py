@@ -28,9 +28,18 @@ def inner_regressor(model: Any) -> Any:
     return model
 
 
-def used_columns(model: Any) -> list[str]:
-    kinds = getattr(model.encoder_, "column_kinds_", {})
-    return [name for name in column_names(model) if kinds.get(name) != "ignored"]
+def used_columns(model: Any) -> dict[str, str]:
+    """Return the kind of each column that the model does not ignore."""
+    if model.encoder_ is None:
+        return dict.fromkeys(column_names(model), "number")
+    kinds = model.encoder_.column_kinds_
+    return {name: kind for name, kind in kinds.items() if kind != "ignored"}
+
+
+def point_column(model: Any) -> str | None:
+    """Return the column that holds both coordinates, if the model has one."""
+    first, second = model.coordinates_ or (None, None)
+    return first if first == second else None
 
 
 def as_frame(model: Any, homes: Any, name: str) -> pd.DataFrame:

@@ -124,6 +124,39 @@ def test_an_array_in_thousands_without_places_or_dates(table):
     assert not page.texts("svg")
 
 
+def test_points_booleans_and_ignored_columns_are_shown_plainly(table):
+    X, y = table[0].drop(columns=["parcel", "latitude", "longitude"]), table[1]
+    north, east = table[0]["latitude"], table[0]["longitude"]
+    X = X.assign(
+        geometry="POINT (" + east.astype(str) + " " + north.astype(str) + ")",
+        garden=np.tile(["yes", "no"], 200),
+        owner="private",
+    )
+    model = ComparablesRegressor(**QUICK).fit(X, y)
+    report = home_report(model, X.iloc[0], n=5, currency="$")
+    page = Page(report)
+    rows = {row[0]: row[1:] for row in page.tables(GRIDS.format("wide"))[0]}
+    assert rows["garden"][0] == "yes"
+    assert "private" not in report.to_html()
+
+    sales = model.adjustments(X[:1]).drop_duplicates("sale")
+    assert rows["location"][1].startswith(distance(sales["distance"].iloc[0], "km"))
+    dots = page.root.findall(".//svg/circle")
+    x, y = np.array([re.findall(r"[\d.]+", d.get("transform")) for d in dots], float).T
+    assert np.corrcoef(x, east[sales["sale"]])[0, 1] > 0.999
+    assert np.corrcoef(y, north[sales["sale"]])[0, 1] < -0.999
+
+
+def test_a_stretch_for_equity_has_a_line_in_plain_words():
+    X, y = make_sales(1500, return_X_y=True, noise=0.3, random_state=0)
+    model = ComparablesRegressor(equity=True, **QUICK).fit(X, y)
+    page = Page(home_report(model, X[:1], currency="$"))
+    name, own, *amounts = page.tables(GRIDS.format("wide"))[0][-3]
+    assert (name, own) == ("Equity correction", "")
+    expected = model.adjustments(X[:1]).query("column == '(equity)'")["amount"]
+    assert_allclose(list(map(amount_in, amounts)), expected, atol=100)
+
+
 def test_bad_input_names_its_cause(model, table, home):
     X, y = table
     for arguments, options, error, message in [
