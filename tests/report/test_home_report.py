@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from skhouse import ComparablesRegressor
 from skhouse.datasets import make_sales
+from skhouse.preprocessing import TableEncoder
 from skhouse.report import home_report
 from skhouse.report._formats import cell, distance, money, round_parts
 from skhouse.report._grid import make_grid
@@ -132,7 +133,8 @@ def test_points_booleans_and_ignored_columns_are_shown_plainly(table):
         garden=np.tile(["yes", "no"], 200),
         owner="private",
     )
-    model = ComparablesRegressor(**QUICK).fit(X, y)
+    encoder = TableEncoder(kinds={"owner": "ignored"})
+    model = ComparablesRegressor(encoder=encoder, **QUICK).fit(X, y)
     report = home_report(model, X.iloc[0], n=5, currency="$")
     page = Page(report)
     rows = {row[0]: row[1:] for row in page.tables(GRIDS.format("wide"))[0]}
