@@ -37,7 +37,7 @@ __all__ = [
 _REGRESSOR_MODULES = ("shallow", "macro", "model_selection", "deep", "comparables")
 _MODULES = (
     *("datasets", "feature_selection", "index", "inspection", "metrics"),
-    *("optimize", "plotting", "preprocessing", "screening"),
+    *("optimize", "plotting", "preprocessing", "report", "screening"),
     *_REGRESSOR_MODULES,
 )
 

@@ -21,6 +21,7 @@ from skhouse._tables import (
     FIRST_LEVEL,
     MISSING_LEVEL,
     check_table,
+    request_as_frame,
     column_names,
     column_position,
     is_frame,
@@ -54,7 +55,6 @@ from skhouse.model_selection._regional_frames import (
     joined_flags,
     labelled,
     one_row_each,
-    request_as_frame,
     several_rows_each,
     stacked,
 )
