@@ -125,7 +125,7 @@ def main():
     parser.add_argument(
         "--models", nargs="+", default=["ComparablesRegressor", "BPRegressor"]
     )
-    parser.add_argument("--exact-sales", type=int, default=200)
+    parser.add_argument("--exact-sales", type=int, default=500)
     parser.add_argument("--kernel-homes", type=int, default=10)
     parser.add_argument(
         "--kernels",

@@ -23,7 +23,8 @@ from skhouse.inspection._shapley import (
 from skhouse.preprocessing import TableEncoder
 
 _MAX_BACKGROUND = 2000
-_AUTO_EVALS, _MIN_AUTO_ROWS = 2000, 32
+_AUTO_EVALS, _MIN_AUTO_EVALS_PER_COLUMN = 2000, 64
+_FEW_COLUMNS = 12
 _BLOCK_CELLS = 2**21  # In the mixed homes of one call to `predict`.
 
 
@@ -63,8 +64,9 @@ def explain(
         finds them by name. None gives each an effect of its own.
     max_evals : int or "auto", default="auto"
         The most predictions to spend on a home, though never under 4 per column.
-        "auto" is 2,000, or 64 per column if that is more. The effects are exact if
-        this reaches ``len(against) * 2**n_columns``, counting the columns in use.
+        "auto" is 4,000 for up to 12 columns, and otherwise 2,000 but at least 64 per
+        column. The effects are exact if this reaches ``len(against) * 2**n_columns``.
+        Only the columns in use count.
     random_state : int, RandomState, Generator or None, default=0
         Fixes the sampling. A home's effects do not depend on the other `homes`.
 
@@ -102,7 +104,7 @@ def explain(
     groups = group_columns(model, background, coordinates)
     used = [group for group in groups if group.is_used]
 
-    n_evals = given_or(max_evals, max(_AUTO_EVALS, 2 * _MIN_AUTO_ROWS * len(used)))
+    n_evals = given_or(max_evals, _automatic_evals(len(used)))
     is_exact = len(against) * 2 ** len(used) <= n_evals
     n_pairs = len(against) if is_exact else max(n_evals // (2 * len(used) or 1), 2)
     read = background.iloc[:, [j for group in used for j in group.columns]]
@@ -126,6 +128,12 @@ def explain(
         value=pd.Series(values, cells.index, name="value"),
         homes=cells,
     )
+
+
+def _automatic_evals(n_columns: int) -> int:
+    if n_columns <= _FEW_COLUMNS:  # Each effect is then larger, and so is its error.
+        return 2 * _AUTO_EVALS
+    return max(_AUTO_EVALS, _MIN_AUTO_EVALS_PER_COLUMN * n_columns)
 
 
 def _check_tables(homes: Any, against: Any) -> tuple[Any, Any]:
