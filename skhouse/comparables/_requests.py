@@ -1,6 +1,5 @@
 """Requests as a service gets them, and answers as it sends them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from skhouse._core import HomeReader
-from skhouse._tables import NO_HINTS, as_cells, infer_column, is_frame, read_column, request_as_frame
+from skhouse._tables import (
+    NO_HINTS,
+    as_cells,
+    infer_column,
+    is_frame,
+    read_column,
+    request_as_frame,
+)
 from skhouse.comparables._appraiser import Appraiser
 
 

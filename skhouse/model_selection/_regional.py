@@ -21,10 +21,10 @@ from skhouse._tables import (
     FIRST_LEVEL,
     MISSING_LEVEL,
     check_table,
-    request_as_frame,
     column_names,
     column_position,
     is_frame,
+    request_as_frame,
     take_rows,
 )
 from skhouse._utils import (

@@ -1,6 +1,6 @@
 """Hand homes to several models under their labels, and join the answers up again."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np

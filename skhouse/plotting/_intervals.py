@@ -33,6 +33,7 @@ _MIN_SALES = 10  # The default of ratio_study.
 _N_RESAMPLES = 1000  # Likewise.
 _NAMES = {
     "median_ratio": "Median ratio of estimate to price",
+    "weighted_mean_ratio": "Total of the estimates over total of the prices",
     "cod": "Coefficient of dispersion",
     "prd": "Price-related differential",
     "prb": "Price-related bias",
@@ -160,6 +161,8 @@ class IntervalDisplay(Display):
                 for band, median in pd.Series(price).groupby(bands).median().items()
             ]
             groups = pd.Categorical.from_codes(bands - 1, names)
+        elif np.shape(groups)[1:] == (2,):
+            raise ValueError("groups must be one column, since a figure has one axis.")
         elif np.ndim(groups) == 1:
             _check_n_groups(pd.Series(np.asarray(groups)).nunique())
         n_resamples = 0 if statistic in _NOT_RESAMPLED else _N_RESAMPLES
@@ -184,6 +187,11 @@ class IntervalDisplay(Display):
             Where to draw; None makes a figure.
         """
         check_frame(study, ["n_sales", "value", "verdict"], "ratio_study")
+        if study.index.nlevels == 3:
+            raise ValueError(
+                "A figure shows one grouping. Of a two-way study, pass "
+                'study.xs("overall", level=1), or study.loc[label].'
+            )
         if study.index.nlevels != 2:
             raise ValueError("Pass the ratio study with its groups and its statistics.")
         if statistic not in study.index.get_level_values(1):

@@ -35,7 +35,9 @@ def test_values_are_those_of_scikit_learns_process(problem):
     X, y, kernel = problem
     parameters = {"scales": np.zeros(4), "slopes": np.zeros(4), "noise": np.zeros(())}
     parameters |= {"variances": np.log([2, 0.25, 1, 1]), "rates": np.zeros(3)}
-    kernel = replace(kernel, scores=0 * kernel.scores, gain=np.ones(4), parameters=parameters)
+    kernel = replace(
+        kernel, scores=0 * kernel.scores, gain=np.ones(4), parameters=parameters
+    )
     process, _ = condition(kernel, X, unplaced(120), y, np.arange(120))
     other = GaussianProcessRegressor(
         ConstantKernel(2) * Matern(3**0.5, nu=1.5) + DotProduct(0.5),
