@@ -1,5 +1,6 @@
 """What the regressors, indices and wrappers share: prepared sales and the trend."""
 
+from skhouse._core._continuation import continue_market
 from skhouse._core._docstrings import document_regressor
 from skhouse._core._early_stopping import EarlyStopping
 from skhouse._core._encoding import (
@@ -32,9 +33,9 @@ from skhouse._core._trend import (
     ENOUGH_SALES,
     Trend,
     clip_to_period,
+    continued_trend,
     level_when_sold,
     market_level,
-    recent_growth,
     training_period,
     within_period_slopes,
     without_stray_dates,
@@ -62,6 +63,8 @@ __all__ = [
     "Trend",
     "cartesian_to_degrees",
     "clip_to_period",
+    "continue_market",
+    "continued_trend",
     "degrees_to_cartesian",
     "degrees_to_plane",
     "describe_qualities",
@@ -72,7 +75,6 @@ __all__ = [
     "plausible_price_weights",
     "prepare_sales",
     "read_homes",
-    "recent_growth",
     "smooth_levels",
     "training_period",
     "within_period_slopes",

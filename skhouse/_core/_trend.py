@@ -1,7 +1,8 @@
 """The market level over time, and its continuation past the last sale.
 
-The level is a time-dummy hedonic index by month, smoothed. Past the last sale it
-follows a damped trend (Gardner and McKenzie, 1985): h months on, it has risen by
+The level is a time-dummy hedonic index by month, smoothed. For three years past the
+last sale it follows `continue_market`. Then its growth is damped (Gardner and McKenzie,
+1985): h months later still, it has risen by
 
     growth * (DAMPING + DAMPING**2 + ... + DAMPING**h)
 """
@@ -13,13 +14,13 @@ import pandas as pd
 from scipy.ndimage import median_filter
 from scipy.sparse import csc_array
 
+from skhouse._core._continuation import continue_market
 from skhouse._core._robust import MAD_TO_STD
 from skhouse._core._smoothing import NormalEquations, smooth_levels
 
 DAYS_PER_MONTH = 365.25 / 12
 DAMPING = 0.95  # The share of its growth that a month hands on to the next.
-_RECENT_MONTHS = 24  # The span whose slope is continued.
-_SEASON_MONTHS = 4  # A rise over so short a span counts half.
+_FORECAST_MONTHS = 36
 _SALES_PER_GROUP = 20  # Months are joined until a group has about this many sales.
 _PENALTIES = np.logspace(0, 7, 15)
 _RIDGE_PER_SALE = 1e-3
@@ -31,17 +32,32 @@ _OUTLIER_DEVIATIONS = 4
 _THIN_MONTH = 30  # In a month with fewer sales, one wild price could move the level.
 
 
+class Outlook(TypedDict):
+    """The months that follow the last sale, and what they were forecast from."""
+
+    levels: np.ndarray
+    std: np.ndarray
+    history: np.ndarray  # Rows of days, unsmoothed levels and their variances.
+    unit: float  # A change of 100% on the levels' scale.
+
+
 class Trend(TypedDict):
-    """A level per month up to `last_day`, and the growth per month that follows."""
+    """A level per month up to `last_day`, any outlook, and the growth that follows."""
 
     first_day: float
     last_day: float
     levels: np.ndarray
+    outlook: Outlook | None
     growth: float
 
 
 def fit_trend(
-    days: np.ndarray, features: np.ndarray, target: np.ndarray, weight: np.ndarray
+    days: np.ndarray,
+    features: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray,
+    *,
+    in_logs: bool = True,
 ) -> Trend:
     """Estimate the level of like homes by month; its mean over the sales is 0.
 
@@ -53,29 +69,43 @@ def fit_trend(
     residual = target - features @ within_period_slopes(month, features, target, weight)
     if (is_thin := (np.bincount(month) < _THIN_MONTH)[month]).any():
         residual = np.where(is_thin, _winsorised(residual, days), residual)
+    residual = residual - np.average(residual, weights=weight)
     levels = _monthly_levels(month, residual, weight)
     levels -= np.average(levels[month], weights=weight)
+    history = _history(days, month, residual, weight, levels)
+    # Log prices have a deviation of about a half. A signed target has no other scale.
+    unit = 1.0 if in_logs else 2 * np.sqrt(np.cov(target, aweights=weight, ddof=0))
+    return continued_trend(days.min(), last_day, levels, history, float(unit) or 1.0)
+
+
+def continued_trend(
+    first_day: float,
+    last_day: float,
+    levels: np.ndarray,
+    history: np.ndarray,
+    unit: float,
+) -> Trend:
+    """Return the trend of these monthly levels, with an outlook from `history`."""
+    days, unsmoothed, variances = history
+    months, later = (days - last_day) / DAYS_PER_MONTH, np.arange(_FORECAST_MONTHS) + 1
+    ahead, std = continue_market(months, unsmoothed, variances, later, unit)
     return Trend(
-        first_day=float(days.min()),
-        last_day=last_day,
+        first_day=float(first_day),
+        last_day=float(last_day),
         levels=levels,
-        growth=_growth(levels, month, residual, weight),
+        outlook=Outlook(levels=ahead, std=std, history=history, unit=unit),
+        growth=float(ahead[-1] - ahead[-13]) / 12,  # A whole year's has no season.
     )
-
-
-def recent_growth(levels: np.ndarray) -> float:
-    """Return the slope of the last monthly levels, less what may be a season's."""
-    span = min(len(levels) - 1, _RECENT_MONTHS)
-    slope = np.polyfit(range(span + 1), levels[-span - 1 :], 1)[0] if span else 0
-    return float(slope * span**2 / (span**2 + _SEASON_MONTHS**2))
 
 
 def market_level(trend: Trend, days: np.ndarray) -> np.ndarray:
     """Return the level on each day: flat before the first, the last one's for NaN."""
     months = np.nan_to_num((days - trend["last_day"]) / DAYS_PER_MONTH)
-    known = np.arange(1 - len(trend["levels"]), 1)
-    damped_months = DAMPING * (1 - DAMPING ** np.maximum(months, 0)) / (1 - DAMPING)
-    return np.interp(months, known, trend["levels"]) + trend["growth"] * damped_months
+    ahead = [] if trend["outlook"] is None else trend["outlook"]["levels"]
+    known = np.arange(1 - len(trend["levels"]), 1 + len(ahead))
+    level = np.interp(months, known, np.append(trend["levels"], ahead))
+    beyond = np.maximum(months - len(ahead), 0)
+    return level + trend["growth"] * (DAMPING * (1 - DAMPING**beyond) / (1 - DAMPING))
 
 
 def level_when_sold(trend: Trend, days: np.ndarray) -> np.ndarray:
@@ -148,20 +178,20 @@ def within_period_slopes(
     return np.linalg.solve(moments[:-1, :-1] + ridge, moments[:-1, -1])
 
 
-def _growth(
-    levels: np.ndarray, month: np.ndarray, residual: np.ndarray, weight: np.ndarray
-) -> float:
-    """Return the recent growth, shrunk by ``1 - 2 / t**2`` for its t statistic."""
-    slope = recent_growth(levels)
-    if slope == 0:
-        return 0.0
+def _history(
+    days: np.ndarray,
+    month: np.ndarray,
+    residual: np.ndarray,
+    weight: np.ndarray,
+    levels: np.ndarray,
+) -> np.ndarray:
+    """Return the mean day, mean residual and its variance, per month with sales."""
     noise = np.cov(residual - levels[month], aweights=weight, ddof=0)
     noise *= len(month) / max(len(month) - 2, 1e-3)
-    # The smoothing draws on earlier sales too.
-    used = month >= len(levels) - 1 - 2 * _RECENT_MONTHS
-    leverage = weight[used].sum() * np.cov(month[used], aweights=weight[used], ddof=0)
-    shrinkage = max(0, 1 - 2 * noise / max(leverage * slope**2, 1e-300))
-    return float(slope * shrinkage)
+    mass = np.bincount(month, weight)
+    share = weight / mass[month]
+    columns = days, residual, noise * share
+    return np.array([np.bincount(month, share * x)[mass > 0] for x in columns])
 
 
 def _winsorised(residual: np.ndarray, days: np.ndarray) -> np.ndarray:
@@ -180,7 +210,6 @@ def _winsorised(residual: np.ndarray, days: np.ndarray) -> np.ndarray:
 def _monthly_levels(
     month: np.ndarray, residual: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    residual = residual - np.average(residual, weights=weight)
     mass, total = np.bincount(month, weight), np.bincount(month, weight * residual)
     bands = np.vstack([np.zeros((2, len(mass))), mass])
     equations = NormalEquations(bands, total, weight @ residual**2, len(month) - 1)

@@ -1,11 +1,13 @@
 """The market outside the training period: how far it may stray, and where it went.
 
-The level's departure from the continued trend is a random walk with an unknown drift.
-After m months its variance is ``_MONTHLY_STEP**2 * m + _GROWTH_ERROR**2 * m**2``. New
-sales update it by Gaussian process regression, under a prior twice that wide.
+New sales bend the continued trend by Gaussian process regression. The level's departure
+from it is a random walk with an unknown drift: after m months its variance is a
+multiple of ``_MONTHLY_STEP**2 * m + _GROWTH_ERROR**2 * m**2``. The multiple grows if
+the sales show a market that has moved by far more than that.
 """
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from skhouse._core import (
     DAYS_PER_MONTH,
@@ -13,18 +15,20 @@ from skhouse._core import (
     Homes,
     TargetScale,
     Trend,
+    continued_trend,
     level_when_sold,
     market_level,
-    recent_growth,
     training_period,
 )
 
-# No held-out sale can show these. In log price: a random step each month, and a
-# lasting error in the monthly growth.
+# In log price: a random step each month, and a lasting error in the monthly growth.
 _MONTHLY_STEP = 0.008
 _GROWTH_ERROR = 0.003
 _MAX_STD = 0.5
-_PRIOR_WIDENING = 2  # For new sales, so that even a crash is followed.
+# Factors on those two for new sales, with their prior odds. The first follows a crash.
+_WIDENINGS = {2: 1, 8: 0.02, 32: 0.02}
+_RECENT_MONTHS = 24  # Without an outlook, the span whose slope is continued.
+_SEASON_MONTHS = 4  # A rise over so short a span counts half.
 
 
 class Market:
@@ -57,10 +61,15 @@ class Market:
         return _months_outside(days, self._period)
 
     def level_std(self, days: np.ndarray, prices: np.ndarray) -> np.ndarray:
-        """Return how far the level may be from its trend: 4.5% after a year."""
+        """Return how far the level may be from its trend; 0 among the sales."""
         months = np.abs(self.months_outside(days))
-        std = np.hypot(_MONTHLY_STEP * np.sqrt(months), _GROWTH_ERROR * months)
-        return np.minimum(std, _MAX_STD) * (1 if self._in_logs else np.abs(prices))
+        if self._trend is None or (outlook := self._trend["outlook"]) is None:
+            std = np.hypot(_MONTHLY_STEP * np.sqrt(months), _GROWTH_ERROR * months)
+            return np.minimum(std, _MAX_STD) * (1 if self._in_logs else np.abs(prices))
+        known = np.maximum.accumulate(np.append(0, outlook["std"]))
+        std = np.interp(months, np.arange(len(known)), known)
+        std *= np.maximum(months / len(outlook["std"]), 1)
+        return np.minimum(std, max(_MAX_STD * outlook["unit"], known[-1]))
 
 
 def _months_outside(days: np.ndarray, known: tuple[float, float]) -> np.ndarray:
@@ -80,7 +89,7 @@ def updated_trend(
     Each sale's `residual` is its error under `trend`, and `precision` is one over the
     variance of that. `unit` is a change of 100% on their scale.
     """
-    known = training_period(trend)
+    known, unit = training_period(trend), unit or 1.0
     new = (precision > 0) & ((days < known[0]) | (days > known[1]))
     ordered = np.sort(days[new])
     if len(ordered) < ENOUGH_SALES:
@@ -94,23 +103,50 @@ def updated_trend(
     group_precision = np.bincount(group, precision)
     when = np.bincount(group, precision * months) / group_precision
     means = np.bincount(group, precision * residual[new]) / group_precision
-    dual_weights = np.linalg.solve(
-        unit**2 * _covariance(when, when) + np.diag(1 / group_precision), means
-    )
+    dual_weights = _dual_weights(when, means / unit, group_precision * unit**2)
 
     n_months = int(np.rint((last_day - first_day) / DAYS_PER_MONTH))
     grid = last_day - DAYS_PER_MONTH * np.arange(n_months, -1, -1)
     levels = (
         market_level(trend, grid)
-        + unit**2 * _covariance(_months_outside(grid, known), when) @ dual_weights
+        + unit * _covariance(_months_outside(grid, known), when) @ dual_weights
     )
-    growth = recent_growth(levels) if last_day > known[1] else trend["growth"]
-    return Trend(
-        first_day=float(first_day),
-        last_day=float(last_day),
-        levels=levels,
-        growth=growth,
-    )
+    moved = trend.copy()
+    moved["first_day"], moved["last_day"] = float(first_day), float(last_day)
+    moved["levels"] = levels
+    if last_day == known[1]:
+        return moved
+    if (outlook := trend["outlook"]) is None:
+        moved["growth"] = _recent_growth(levels)
+        return moved
+    day = known[1] + DAYS_PER_MONTH * when
+    history = np.array([day, market_level(trend, day) + means, 1 / group_precision])
+    # The few sales past the last day may be slips of the date.
+    history = history[:, (when > 0) & (day < last_day + DAYS_PER_MONTH)]
+    history = np.hstack([outlook["history"], history])
+    return continued_trend(first_day, last_day, levels, history, outlook["unit"])
+
+
+def _dual_weights(
+    months: np.ndarray, departures: np.ndarray, precision: np.ndarray
+) -> np.ndarray:
+    """Return the weights on `_covariance`, under the likeliest of the widenings."""
+
+    def fit(widening: int) -> tuple[float, np.ndarray]:
+        covariance = widening**2 * _covariance(months, months) + np.diag(1 / precision)
+        factor = cho_factor(covariance)
+        solved = cho_solve(factor, departures)
+        cost = departures @ solved / 2 + np.log(factor[0].diagonal()).sum()
+        return cost - np.log(_WIDENINGS[widening]), widening**2 * solved
+
+    return min(map(fit, _WIDENINGS), key=lambda found: found[0])[1]
+
+
+def _recent_growth(levels: np.ndarray) -> float:
+    """Return the slope of the last monthly levels, less what may be a season's."""
+    span = min(len(levels) - 1, _RECENT_MONTHS)
+    slope = np.polyfit(range(span + 1), levels[-span - 1 :], 1)[0] if span else 0
+    return float(slope * span**2 / (span**2 + _SEASON_MONTHS**2))
 
 
 def _covariance(months: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -118,4 +154,4 @@ def _covariance(months: np.ndarray, others: np.ndarray) -> np.ndarray:
     product = np.outer(months, others)
     shared = np.minimum.outer(np.abs(months), np.abs(others))
     variance = _MONTHLY_STEP**2 * shared + _GROWTH_ERROR**2 * product
-    return _PRIOR_WIDENING**2 * (product > 0) * variance
+    return (product > 0) * variance

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skhouse._core import continue_market
 from skhouse._tables import check_table, table_columns
 from skhouse._utils import (
     COUNT_OR_ZERO,
@@ -39,6 +40,7 @@ from skhouse.index._series import (
 from skhouse.index._smoothing import Smoothing, fit_smoothing, smoothed_growth
 
 HORIZON = Interval(Integral, 1, 1200, closed="both")
+HANDOVER_MONTHS = 12.0  # From then on, growth is that of the regressors' trend.
 _N_REFITS = 5
 _ERROR_HALF_LIFE = 0.5  # Years. Calm and wild spells last: recent errors tell most.
 _MIN_DEGREES_OF_FREEDOM = 6  # Overlap understates what is known of the far errors.
@@ -54,7 +56,8 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
     regressor : estimator, default=None
         Learns the next period's growth from the last year's and from the drivers'
         recent changes, all standardised. None averages a ridge regression on those
-        inputs with seasonal, damped-trend exponential smoothing.
+        inputs with seasonal, damped-trend exponential smoothing, and hands over within
+        a year to the model that continues the regressors' trend.
     date : str, int or None, default="auto"
         The column of `X` that holds the dates. If there is none, they come from the
         index of `y` or of `X`.
@@ -148,6 +151,7 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
         self._growth_ = without_jumps(growth)
         self._models_ = self._fit_models(n - 1, self.regressor)
         self.regressor_ = self._models_[0]["regressor"]
+        self._handover_ = HANDOVER_MONTHS if self.regressor is None else np.inf
         # A forecast cannot use a driver's move in the same period; a scenario must.
         self._response_ = None
         if self.drivers_:
@@ -174,12 +178,12 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
         """
         check_is_fitted(self)
         origin = np.array([len(self._growth_)])
-        growth = self._paths(self._models_, origin, horizon)
+        growth = self._handed_over(self._paths(self._models_, origin, horizon)[0])
         if X_future is not None:
             scenario = self._read_scenario(X_future, horizon)
             assert self._response_ is not None
             given = self._response_, self._growth_, self._actual_, origin, horizon
-            growth += regressed_growth(*given, scenario) - regressed_growth(*given)
+            growth += (regressed_growth(*given, scenario) - regressed_growth(*given))[0]
         dates = date_index(self._calendar_, origin + 1 + np.arange(horizon))
         levels = self._values_[-1] * np.exp(growth.cumsum())
         return pd.Series(levels, dates, name="forecast")
@@ -188,9 +192,10 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
     def forecast_interval(
         self, horizon: int, confidence: float = 0.8, X_future: Any = None
     ) -> pd.DataFrame:
-        """Return bounds as wide as the model's own errors on this series call for.
+        """Return bounds as wide as past errors on this series call for.
 
-        To find those errors, it is refitted five times on earlier parts of the series.
+        To find those errors, the short-term models are refitted five times on earlier
+        parts of the series.
 
         Parameters
         ----------
@@ -307,6 +312,16 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
         # The regression builds on the last value, which a low level gain calls noisy.
         share = regression["unexplained"] * (1 - smoothing["settings"][0] / 2)
         return paths + share * (smoothed - paths)
+
+    def _handed_over(self, path: np.ndarray) -> np.ndarray:
+        """Move by degrees from the short-term models' growth to the market model's."""
+        step, levels = self._calendar_["step"], np.append(0, self._growth_.cumsum())
+        months, later = step * np.arange(len(levels)), step * np.arange(len(path) + 1)
+        ahead = continue_market(months - months[-1], levels, 0 * levels, later[1:])
+        # It knows no drivers.
+        share = np.minimum(later[1:] / self._handover_, 1)
+        share *= self._models_[0]["unexplained"]
+        return path + share * (np.diff(ahead.levels, prepend=levels[-1]) - path)
 
     def _past_errors(self, horizon: int) -> np.ndarray:
         """Return errors in the log level by past origin; NaN where not yet known."""

@@ -37,7 +37,7 @@ from skhouse._utils import (
     validate_params,
 )
 from skhouse.index._areas import fit_departures, read_areas
-from skhouse.index._forecaster import HORIZON, IndexForecaster
+from skhouse.index._forecaster import HANDOVER_MONTHS, HORIZON, IndexForecaster
 from skhouse.index._levels import Observations, revision_std, variance_from
 from skhouse.index._series import SMOOTHED
 from skhouse.preprocessing import TableEncoder
@@ -124,6 +124,7 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
         self._errors_ = np.sqrt(noise * variance)
         self._errors_[self._base_] = 0
         self._count_sales(table, observations.sales, weight, area)
+        self._handover_ = HANDOVER_MONTHS
         return self
 
     def adjust(self, prices: Any, dates: Any, to: Any = None, areas: Any = None) -> Any:
@@ -227,7 +228,9 @@ class PriceIndex(SavedFormatMixin, BaseEstimator, metaclass=ABCMeta):
                 "An earlier release fitted this index. Refit it to forecast."
             )
         index = pd.Series(100 * np.exp(self._unsmoothed_), self._periods())
-        return IndexForecaster().fit(None, index)
+        forecaster = IndexForecaster().fit(None, index)
+        forecaster._handover_ = self._handover_  # A saved index keeps its forecasts.
+        return forecaster
 
     def _marked(self, index: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
         if self.smooth:

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
+from statsmodels.tsa.statespace.structural import UnobservedComponents
 
+from skhouse._core import _continuation
 from skhouse._core._smoothing import NormalEquations, smooth_levels
 from skhouse._core._trend import (
     DAYS_PER_MONTH,
@@ -29,7 +31,8 @@ def test_better_homes_are_not_taken_for_growth():
     days, *rest = market()
     trend = fit_trend(days, *rest)
     assert_allclose(np.diff(trend["levels"][[0, 24, 47]]), [0.24, 0.23], atol=0.015)
-    assert trend["growth"] == pytest.approx(0.01, rel=0.05)
+    a_year_on = np.diff(market_level(trend, DAYS_PER_MONTH * np.array([47, 59])))
+    assert a_year_on == pytest.approx(0.12, rel=0.1)
     assert market_level(trend, days).mean() == pytest.approx(0, abs=1e-9)
     assert (trend["first_day"], trend["last_day"]) == (0, 47 * DAYS_PER_MONTH)
 
@@ -73,11 +76,93 @@ def test_one_month_or_one_price_has_no_trend(days, target):
 
 
 def test_the_level_is_flat_before_and_damped_after():
-    trend = Trend(first_day=0, last_day=0, levels=np.array([1.0, 3, 4]), growth=2.0)
+    trend = Trend(
+        first_day=0, last_day=0, levels=np.array([1.0, 3, 4]), outlook=None, growth=2.0
+    )
     months = np.array([-9, -1.5, 0, np.nan, 1, 2, 1e6])
     # 2 * 0.95 = 1.9, then 1.805 more; the whole series sums to 2 * 19.
     expected = [1, 2, 4, 4, 5.9, 7.705, 42]
     assert_allclose(market_level(trend, months * DAYS_PER_MONTH), expected)
+
+
+def test_an_outlook_comes_before_the_damped_growth():
+    outlook = {"levels": np.array([6.0, 5])}
+    trend = Trend(
+        first_day=0, last_day=0, levels=np.array([4.0]), outlook=outlook, growth=2.0
+    )
+    months = np.array([np.nan, 0.5, 2, 3, 1e6])
+    assert_allclose(market_level(trend, months * DAYS_PER_MONTH), [4, 5, 5, 6.9, 43])
+
+
+def monthly_sales(levels):
+    """Return the trend of 100 sales a month around those levels."""
+    rng = np.random.default_rng(0)
+    months = rng.uniform(0, len(levels) - 1, 100 * len(levels))
+    target = np.interp(months, range(len(levels)), levels) + rng.normal(
+        0, 0.1, len(months)
+    )
+    return (
+        DAYS_PER_MONTH * months,
+        np.empty((len(months), 0)),
+        target,
+        np.ones(len(months)),
+    )
+
+
+def next_year(levels):
+    """Return the forecast level in each of the next twelve months."""
+    days, features, target, weight = monthly_sales(levels)
+    trend = fit_trend(days, features, target, weight)
+    return target.mean() + market_level(
+        trend, days.max() + DAYS_PER_MONTH * np.arange(1, 13)
+    )
+
+
+@pytest.mark.parametrize("n_months", [24, 120])
+@pytest.mark.parametrize("factor", [1.5, 2, 0.8])
+def test_steady_strong_growth_goes_on(factor, n_months):
+    levels = np.log(factor) * np.arange(n_months + 12) / 12
+    assert_allclose(next_year(levels[:-12]), levels[-12:], atol=0.03)
+
+
+def test_a_season_is_continued_and_not_taken_for_growth():
+    levels = 0.03 * np.sin(np.arange(64) * np.pi / 6)
+    assert_allclose(next_year(levels[:-12]), levels[-12:], atol=0.015)
+
+
+def test_a_turn_is_followed():
+    levels = np.repeat([0.008, -0.008], [48, 12]).cumsum()
+    assert -0.1 < next_year(levels)[-1] - levels[-1] < -0.03
+
+
+def test_a_jump_is_kept_but_not_continued():
+    assert_allclose(next_year(np.repeat([0, 0.4], [55, 5])), 0.4, atol=0.06)
+
+
+def test_a_target_that_is_no_log_may_have_any_unit():
+    days, features, target, weight = market()
+    small, large = (
+        fit_trend(days, features, unit * target, weight, in_logs=False)["outlook"]
+        for unit in (1, 1e6)
+    )
+    for name in "levels", "std":
+        assert_allclose(large[name], 1e6 * small[name], rtol=1e-5)
+
+
+def test_the_continuation_is_the_kalman_filter_s(monkeypatch):
+    """With one size for the steady growth and the random walk, and no other part."""
+    sizes = [{size: 1} for size in (0.01, 0, 0, 0.02, 0.03)]
+    monkeypatch.setattr(_continuation, "_SIZES", sizes)
+    levels = np.random.default_rng(0).normal(0.01, 0.03, 40).cumsum()
+    peer = UnobservedComponents(levels, "local linear deterministic trend")
+    peer.initialize_known(np.zeros(2), np.diag([1e4, 0.01**2]))
+    expected = peer.filter([0.03**2 + 0.04**2, 0.02**2]).get_forecast(6)
+    mean, std = _continuation.continue_market(
+        np.arange(40), levels, np.full(40, 0.04**2), np.arange(40, 46)
+    )
+    assert_allclose(mean, expected.predicted_mean, atol=1e-4)
+    variance = expected.var_pred_mean - 0.05**2 + (0.2 * (mean - levels[-1])) ** 2
+    assert_allclose(std**2, variance, rtol=0.01)
 
 
 def test_smoothing_matches_a_dense_solve_in_each_run():

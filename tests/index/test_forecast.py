@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
+from skhouse._core import continue_market
 from skhouse.datasets import make_macro
 from skhouse.index import IndexForecaster, backtest
 from skhouse.index._smoothing import Smoothing, smoothed_growth
@@ -36,6 +37,13 @@ def test_steady_growth_goes_on(freq, rate):
     forecast = IndexForecaster().fit(None, y[:40]).forecast(6)
     assert forecast.index.equals(y.index[40:])
     assert_allclose(forecast, y[40:], rtol=0.005)
+
+
+def test_past_a_year_growth_is_that_of_the_regressors_trend(economy):
+    levels = np.log(economy[1].to_numpy())
+    forecast = np.log(IndexForecaster().fit(None, economy[1]).forecast(24).to_numpy())
+    trend = continue_market(np.arange(120), levels, np.zeros(120), np.arange(120, 144))
+    assert_allclose(np.diff(forecast)[10:], np.diff(trend.levels)[10:], atol=1e-5)
 
 
 def test_a_season_is_continued():
