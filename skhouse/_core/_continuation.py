@@ -21,7 +21,7 @@ _MAX_LEVELS = 72  # Earlier ones cost time, and tell of another market.
 _FADING_MONTHS = 14
 _SEASON_MONTHS = 500  # A season changes its shape over about so long.
 # Per part, each standard deviation in log price, with its prior odds.
-_SIZES = [
+_SIZES: list[dict[float, float]] = [
     {0.002: 1, 0.03: 0.1},  # Steady growth, per month.
     {0.002: 1, 0.004: 1, 0.009: 1, 0.03: 0.05},  # Growth that fades, per month.
     {0.001: 1, 0.012: 1},  # The season.
@@ -59,7 +59,7 @@ def continue_market(
     across, own = _covariances(months[:, None], later), _covariances(later, later)
 
     fits, evidence = [], []
-    for combination in itertools.product(*map(dict.items, _SIZES)):
+    for combination in itertools.product(*(part.items() for part in _SIZES)):
         sizes, odds = np.transpose(combination)
         parts, noise = sizes[:-1] ** 2, sizes[-1] ** 2
         # The 1 stands for a constant, of which next to nothing is known.

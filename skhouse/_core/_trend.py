@@ -101,7 +101,7 @@ def continued_trend(
 def market_level(trend: Trend, days: np.ndarray) -> np.ndarray:
     """Return the level on each day: flat before the first, the last one's for NaN."""
     months = np.nan_to_num((days - trend["last_day"]) / DAYS_PER_MONTH)
-    ahead = [] if trend["outlook"] is None else trend["outlook"]["levels"]
+    ahead = np.empty(0) if trend["outlook"] is None else trend["outlook"]["levels"]
     known = np.arange(1 - len(trend["levels"]), 1 + len(ahead))
     level = np.interp(months, known, np.append(trend["levels"], ahead))
     beyond = np.maximum(months - len(ahead), 0)

@@ -27,7 +27,8 @@ _GROWTH_ERROR = 0.003
 _MAX_STD = 0.5
 # Factors on those two for new sales, with their prior odds. The first follows a crash.
 _WIDENINGS = {2: 1, 8: 0.02, 32: 0.02}
-_RECENT_MONTHS = 24  # Without an outlook, the span whose slope is continued.
+# A trend that was saved without an outlook continues the slope of this span.
+_RECENT_MONTHS = 24
 _SEASON_MONTHS = 4  # A rise over so short a span counts half.
 
 
@@ -89,7 +90,9 @@ def updated_trend(
     Each sale's `residual` is its error under `trend`, and `precision` is one over the
     variance of that. `unit` is a change of 100% on their scale.
     """
-    known, unit = training_period(trend), unit or 1.0
+    known, outlook = training_period(trend), trend["outlook"]
+    # The mean of a signed target may be next to 0.
+    unit = max(unit, 1e-12 if outlook is None else outlook["unit"])
     new = (precision > 0) & ((days < known[0]) | (days > known[1]))
     ordered = np.sort(days[new])
     if len(ordered) < ENOUGH_SALES:
@@ -116,13 +119,13 @@ def updated_trend(
     moved["levels"] = levels
     if last_day == known[1]:
         return moved
-    if (outlook := trend["outlook"]) is None:
+    if outlook is None:
         moved["growth"] = _recent_growth(levels)
         return moved
     day = known[1] + DAYS_PER_MONTH * when
     history = np.array([day, market_level(trend, day) + means, 1 / group_precision])
-    # The few sales past the last day may be slips of the date.
-    history = history[:, (when > 0) & (day < last_day + DAYS_PER_MONTH)]
+    # One or two sales far past the others may be slips of the date.
+    history = history[:, (when > 0) & (day < ordered[-3] + DAYS_PER_MONTH)]
     history = np.hstack([outlook["history"], history])
     return continued_trend(first_day, last_day, levels, history, outlook["unit"])
 

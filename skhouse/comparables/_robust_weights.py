@@ -68,11 +68,13 @@ def new_sale_weights(
     prices: np.ndarray,
     log_values: np.ndarray,
     std: np.ndarray,
+    n_held: int,
 ) -> np.ndarray:
     """Judge each new price against its value, in the market that the new sales show.
 
-    `log_values` and their `std` are in logs if the fit is. Raise a ValueError if the
-    prices have moved by more than a market can in the time.
+    `log_values` and their `std` are in logs if the fit is. `n_held` more sales came
+    with these, but are held already. Raise a ValueError if the prices have moved by
+    more than a market can in the time.
     """
     market, values = Market(target_scale), target_scale.exp(log_values)
     months, level_std = market.months_outside(days), market.level_std(days, prices)
@@ -92,7 +94,8 @@ def new_sale_weights(
         }
     )
     for side, part in sales.groupby(np.sign(months)):
-        if len(part) < ENOUGH_SALES:
+        # Of a batch that comes again, only the sales that were left out are new.
+        if len(part) < ENOUGH_SALES or (not side and len(part) <= n_held):
             continue
         groups = part.groupby(_month_groups(part["months"].to_numpy()))
         medians = groups.median()

@@ -38,11 +38,13 @@ def calm():
     return scale_of(np.zeros(60))
 
 
-def judge(scale, months, change):
+def judge(scale, months, change, n_held=0):
     """Return the weights of new sales that lie `change` from their values, in logs."""
     noise = np.random.default_rng(0).normal(0, NOISE, len(months))
     days, zeros = months * DAYS_PER_MONTH, np.zeros(len(months))
-    return new_sale_weights(scale, days, np.exp(change + noise), zeros, zeros + NOISE)
+    return new_sale_weights(
+        scale, days, np.exp(change + noise), zeros, zeros + NOISE, n_held
+    )
 
 
 def test_risk_widens_after_a_turn_and_under_inflation():
@@ -91,6 +93,10 @@ def test_a_change_of_unit_among_the_new_sales_is_refused(calm):
 
 def test_a_few_wild_prices_are_left_out_and_not_refused(calm):
     assert_array_equal(judge(calm, np.full(9, 1.0), np.log(1000)), 0)
+
+
+def test_wild_prices_that_come_again_with_sound_ones_are_not_refused(calm):
+    assert_array_equal(judge(calm, np.full(30, -5.0), np.log(1000), n_held=500), 0)
 
 
 def test_the_updated_trend_depends_on_the_sales_alone(calm):
