@@ -1,4 +1,4 @@
-"""ComparablesRegressor as an assessor uses it: the grid, sold homes, resales, equity."""
+"""ComparablesRegressor for an assessor: the grid, sold homes, resales and equity."""
 
 import copy
 
@@ -51,7 +51,7 @@ def grid(arguments):
 
 
 def sold_homes(arguments):
-    """Value the last year's sales on the lien date, with and without them in the fit."""
+    """Value the last year's sales on the lien date, in and out of the fit."""
     rows = {}
     for table in "seattle", "lucas", "ames":
         X, y = read_table(arguments.data, table)
@@ -113,9 +113,8 @@ def equity(arguments):
     }
     print_table("Equity on lucas/future", pd.DataFrame(table))
     task = load(arguments, "king_county", "/future")
-    print(
-        f"\nking_county's stretch: {fit(task.X_train, task.y_train, equity=True).stretch_}"
-    )
+    stretch = fit(task.X_train, task.y_train, equity=True).stretch_
+    print(f"\nThe stretch on king_county/future: {stretch}")
 
 
 def corrections(arguments):

@@ -367,8 +367,8 @@ def test_the_trend_goes_on_damped(regressor):
         return np.log(regressor.predict(X[:50].assign(date=date))).mean()
 
     after = [level(last + pd.DateOffset(years=n)) - level(last) for n in (1, 2, 100)]
-    # Growth of 0.1 / 12 a month, damped by 0.95, sums to 0.073, 0.112 and 0.158.
-    assert_allclose(after, [0.073, 0.112, 0.158], rtol=0.3)
+    # Steady growth goes on for three years, and damping by 0.95 adds 19 months more.
+    assert_allclose(after, np.log(1.1) * np.array([1, 2, 3 + 19 / 12]), rtol=0.3)
     assert level(pd.NaT) == pytest.approx(level(last))
     assert level(last) - level(X["date"].min()) == pytest.approx(1, abs=0.15)
 

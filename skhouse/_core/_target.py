@@ -102,7 +102,9 @@ def fit_target_scale(
         classes = find_price_classes(prices, labels)
         target = np.log(prices / class_factors(classes, homes.values))
     if days is not None and (dated := np.isfinite(days)).any():
-        trend = fit_trend(days[dated], qualities[dated], target[dated], weight[dated])
+        trend = fit_trend(
+            days[dated], qualities[dated], target[dated], weight[dated], in_logs=in_logs
+        )
         target = target - level_when_sold(trend, days)
     mean = float(np.average(target, weights=weight))
     std = float(np.sqrt(np.average((target - mean) ** 2, weights=weight)))

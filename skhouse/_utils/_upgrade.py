@@ -227,7 +227,25 @@ def _index_2(state: State) -> None:
     state["_revision_std_"] = 0.0
 
 
-# From format 3 to 4. Old comparables lack their sales' columns, until refitted.
+# From format 3 to 4. Old models go on continuing the market as they did, and old
+# comparables lack their sales' columns.
+
+
+def _trends_3(state: State) -> None:
+    appraiser = state.get("_appraiser_", {})
+    holders = [
+        state.get("_target_scale_"),
+        state.get("_reader_", {}).get("deflation"),
+        appraiser.get("target_scale"),
+    ]
+    trends = [holder["trend"] for holder in holders if holder]
+    for trend in *trends, appraiser.get("training_trend"), state.get("_trend_"):
+        if trend is not None:
+            trend["outlook"] = None
+
+
+def _forecasts_3(state: State) -> None:
+    state["_handover_"] = np.inf
 
 
 def _comparables_3(state: State) -> None:
@@ -277,6 +295,10 @@ _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
         (_index_2, {"_market_", "_levels_"}),
     ],
     [
+        (_trends_3, {"_target_scale_", "_reader_"}),
+        (_trends_3, {"_trend_", "_date_feature_"}),
+        (_forecasts_3, {"_response_", "_calendar_"}),
+        (_forecasts_3, {"_market_", "_levels_"}),
         (_comparables_3, {"_appraiser_", "_n_rows_given_"}),
         (_screened_3, {"screener_", "regressor_"}),
     ],

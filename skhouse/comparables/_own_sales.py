@@ -150,7 +150,7 @@ def fit_persistence(
 
 
 def _persistence_basis(errors: np.ndarray, years: np.ndarray) -> np.ndarray:
-    """Append an axis of weights on the learned slopes: a low price's, then a high one's.
+    """Append an axis of weights on the slopes of low prices, and then of high ones.
 
     A low price lasts less: such homes are often bought to be done up.
     """

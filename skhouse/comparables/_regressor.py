@@ -381,7 +381,8 @@ class ComparablesRegressor(BaseSalesRegressor):
         A new price for the same home and date replaces the old one. Sales that the
         model holds already are skipped. Prices far from their home's value are left
         out and listed in `ignored_sales_`. The level moves on to the tenth latest
-        sale, so it needs dates, and ten new sales.
+        sale, so it needs dates, and ten new sales. A move that no market could make in
+        the time raises an error. An error or an interrupt changes nothing.
 
         Parameters
         ----------
@@ -415,7 +416,7 @@ class ComparablesRegressor(BaseSalesRegressor):
                     stacklevel=2,
                 )
             # In one step, which neither Ctrl-C nor another thread can come between.
-            vars(self).update(
+            self.__dict__.update(
                 _appraiser_=appraiser,
                 _n_rows_given_=self._n_rows_given_ + len(X),
                 ignored_sales_=np.flatnonzero(is_ignored),

@@ -22,9 +22,9 @@ class SaleCells:
     def take(self, rows: np.ndarray) -> "SaleCells":
         """Return those rows, without the spellings that only the others had."""
         used, codes = np.unique(np.append(-1, self.codes[rows]), return_inverse=True)
-        codes = (codes[1:] - 1).astype(np.int32).reshape(self.codes[rows].shape)
+        kept = (codes[1:] - 1).astype(np.int32).reshape(self.codes[rows].shape)
         return SaleCells(
-            self.values[rows], self.columns, codes, self.spellings[used[1:]]
+            self.values[rows], self.columns, kept, self.spellings[used[1:]]
         )
 
     def extended(self, new: "SaleCells") -> "SaleCells":
@@ -69,7 +69,8 @@ def read_cells(
     """`values` are those of the table `X`. Of ignored columns, only `parcel` stays."""
     kinds = reader.column_kinds.values()
     columns = [j for j, k in enumerate(kinds) if k in _LABELLED_KINDS or j == parcel]
-    codes, spellings = np.empty((len(X), len(columns)), np.int32), []
+    codes = np.empty((len(X), len(columns)), np.int32)
+    spellings: list[str] = []
     for place, j in enumerate(columns):
         cells = as_labels(column_cells(X, j))
         assert cells.codes is not None

@@ -11,14 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skhouse._core import HomeReader, Homes, Trend, market_level
+from skhouse._core import HomeReader, Homes, TargetScale, Trend, market_level
 from skhouse._tables import content_keys, distinct_rows
 from skhouse.comparables._appraiser import Appraiser, Withdrawn
 from skhouse.comparables._identity import HomeIndex, OwnSales, parcel_keys
 from skhouse.comparables._labels import as_index, plain_labels
 from skhouse.comparables._market import updated_trend
+from skhouse.comparables._new_prices import (
+    against_market,
+    check_market_moves,
+    new_sale_weights,
+)
 from skhouse.comparables._own_sales import learned_errors, sale_errors
-from skhouse.comparables._robust_weights import robust_weights
 from skhouse.comparables._sale_cells import read_cells
 from skhouse.comparables._sales_store import SaleRows, SalesStore, make_store, sale_keys
 
@@ -50,6 +54,10 @@ def add_sales(
             appraiser, reader, np.isin(held, given[is_new]), n_neighbors
         )
         new = _new_sales(rest, reader, X, homes, prices, rows, is_new, n_neighbors)
+        batch = against_market(
+            new, np.arange(len(new)), rest.target_scale, rest.training_trend
+        )
+        check_market_moves(batch, np.count_nonzero(~is_new))
         settled, is_kept = _settled(rest, new)
         is_ignored[is_new] = ~is_kept[new.rows.sale]
         if not (is_ignored & is_new & corrects).any():
@@ -201,7 +209,7 @@ def _new_sales(
 def _as_trained(appraiser: Appraiser) -> Appraiser:
     """Return the comparables without the sales that are judged anew."""
     store = appraiser.store.take(np.flatnonzero(appraiser.store.std == 0))
-    scale = replace(appraiser.target_scale, trend=_trend(appraiser, store))
+    scale = _trained_scale(appraiser)
     return replace(
         appraiser, store=store, target_scale=scale, second_opinion=None, stretch=0.0
     )
@@ -215,7 +223,9 @@ def _settled(
     later = np.flatnonzero(store.std > 0)
     later = later[np.lexsort((store.price[later], store.key[later]))]
     weight, precision = store.sites.weight.copy(), store.precision.copy()
-    weight[later] = _robust_weights(appraiser, store, later)
+    scale = _trained_scale(appraiser)
+    judged = against_market(store, later, scale, appraiser.training_trend)
+    weight[later] = new_sale_weights(judged, scale.in_logs)
     precision[later] = weight[later] / store.std[later].astype(float) ** 2
     store = replace(
         store, sites=replace(store.sites, weight=weight), precision=precision
@@ -227,27 +237,19 @@ def _settled(
     return appraiser.with_sales(store, _trend(appraiser, store)), is_kept
 
 
-def _robust_weights(
-    appraiser: Appraiser, store: SalesStore, later: np.ndarray
-) -> np.ndarray:
-    from skhouse.comparables._market import Market
-
-    scale = appraiser.target_scale
-    market = Market(
-        replace(
-            scale, trend=_trend(appraiser, store.take(np.flatnonzero(store.std == 0)))
-        )
-    )
-    days, residual = store.level_day[later], store.trend_residual[later].astype(float)
-    if appraiser.training_trend is not None:
-        residual -= market.level(days) - market_level(appraiser.training_trend, days)
-    std = np.hypot(store.std[later], market.level_std(days, store.price[later]))
-    return robust_weights(residual, std, scale.in_logs)
+def _trained_scale(appraiser: Appraiser) -> TargetScale:
+    trend = _trend(appraiser, appraiser.store, appraiser.store.std == 0)
+    return replace(appraiser.target_scale, trend=trend)
 
 
-def _trend(appraiser: Appraiser, store: SalesStore) -> Trend | None:
+def _trend(
+    appraiser: Appraiser, store: SalesStore, counts: np.ndarray | bool = True
+) -> Trend | None:
+    """Return the trend as the sales that `counts` marks have moved it."""
     if (trend := appraiser.training_trend) is None:
         return None
     scale = appraiser.target_scale
     unit = 1.0 if scale.in_logs else abs(scale.mean)
-    return updated_trend(trend, store.day, store.trend_residual, store.precision, unit)
+    return updated_trend(
+        trend, store.day, store.trend_residual, store.precision * counts, unit
+    )

@@ -289,7 +289,7 @@ def test_without_coordinates_comparables_share_the_area(model, market):
 def test_rejected_sales_stay_out_however_often_they_come(model, market):
     _, _, homes, prices = market
     model, expected = copy.deepcopy(model), model.predict(homes[:50])
-    with pytest.warns(UserWarning, match="500 of the 500 prices"):
+    with pytest.raises(ValueError, match="times its level"):
         model.update(homes[:500], prices[:500] / 1000)
     assert_array_equal(model.predict(homes[:50]), expected)
     spoiled = prices[:500].mask(np.arange(500) % 20 == 0, prices * 100)
