@@ -49,7 +49,8 @@ def group_cells(table: pd.DataFrame, groups: list[ColumnGroup]) -> pd.DataFrame:
         if len(columns) > 1:
             pair = table.iloc[:, columns]
             texts = [", ".join(map(_coordinate_text, row)) for row in pair.to_numpy()]
-            cells[name] = np.where(pair.isna().all(axis=1), None, np.array(texts))
+            cells[name] = texts
+            cells.loc[pair.isna().all(axis=1).to_numpy(), name] = None
     return cells
 
 

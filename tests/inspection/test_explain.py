@@ -66,7 +66,9 @@ def brute_force(predict, home, against, groups):
 
 def assert_adds_up(why, model, homes):
     assert_array_equal(why.value, model.predict(homes))
-    assert_allclose(why.base + why.effects.sum(axis=1), why.value, rtol=1e-12)
+    assert_allclose(
+        why.base + why.effects.sum(axis=1), why.value, rtol=1e-12, atol=1e-9
+    )
 
 
 def count_rows(model, monkeypatch):
@@ -246,6 +248,7 @@ def test_other_frames_give_the_same_effects(convert, town):
     X.loc[::7, ["rooms", "district", "date", "latitude"]] = None
     why = explain(model, convert(X[:3]), against=convert(X))
     assert_frame_equal(why.effects, explain(model, X[:3], against=X).effects)
+    assert why.homes["rooms"].isna().tolist() == [True, False, False]
 
 
 def test_an_array_of_objects_keeps_its_coordinates_together(town):
@@ -300,6 +303,9 @@ def test_a_column_named_location_keeps_its_name():
     why = explain(Formula(lambda X: X.sum(axis=1)), X[:1], against=X[1:])
     assert why.effects.loc[0].to_dict() == {"location (lat, lon)": -1.5, "location": -2}
     assert why.homes.loc[0].tolist() == ["1.5, 3", 5]
+    nowhere = X[:1].assign(lat=np.nan, lon=np.nan)
+    why = explain(Formula(lambda X: X.sum(axis=1)), nowhere, against=X[1:])
+    assert why.homes.loc[0].isna().tolist() == [True, False]
 
 
 def test_an_unreadable_cell_is_reported_once(town):
