@@ -214,6 +214,7 @@ class AppraiserFit:
         offset += sales.target_scale.class_offsets(homes)
         table = take_rows(origin.table, origin.row)
         store = make_store(
+            sales.reader,
             self._roles,
             homes,
             estimate._replace(value=estimate.value + offset),

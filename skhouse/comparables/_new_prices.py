@@ -28,14 +28,23 @@ def against_market(
     scale: TargetScale,
     training_trend: Trend | None,
 ) -> pd.DataFrame:
-    """Return how those sales of `update` lie in the market of `scale`."""
-    market, days, prices = Market(scale), store.level_day[sales], store.price[sales]
-    months, residual = (
-        market.months_outside(days),
-        store.trend_residual[sales].astype(float),
-    )
+    """Return the `price_table` of those sales of `update`, in the market of `scale`."""
+    days, residual = store.level_day[sales], store.trend_residual[sales].astype(float)
     if training_trend is not None:
-        residual -= market.level(days) - market_level(training_trend, days)
+        residual -= Market(scale).level(days) - market_level(training_trend, days)
+    return price_table(scale, days, store.price[sales], residual, store.std[sales])
+
+
+def price_table(
+    scale: TargetScale,
+    days: np.ndarray,
+    prices: np.ndarray,
+    residual: np.ndarray,
+    std: np.ndarray,
+) -> pd.DataFrame:
+    """`residual` is each price less its value, in logs if the fit is."""
+    market = Market(scale)
+    months = market.months_outside(days)
     values = scale.exp(scale.log(prices) - residual)
     # A signed target has no ratios to check.
     values = np.where((values > 0) & np.all(prices > 0), values, np.nan)
@@ -44,7 +53,7 @@ def against_market(
             "side": np.sign(months),
             "months": np.abs(months),
             "residual": residual,
-            "std": store.std[sales].astype(float),
+            "std": std.astype(float),
             "level_std": market.level_std(days, prices),
             "log_ratio": np.log(prices / values),
             "continued": market.level(days)

@@ -362,6 +362,7 @@ class ComparablesRegressor(BaseSalesRegressor):
         """Return the columns of the sales that the model holds, on their labels.
 
         They are as the model read them. An ignored column is empty, but for `parcel`.
+        Free text, and a label that only one training sale had, read "(not kept)".
         """
         check_is_fitted(self)
         store, kinds = self._appraiser_.store, self._reader_.column_kinds

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from skhouse._core import HomeReader
-from skhouse._tables import as_labels, code_keys, column_cells
+from skhouse._tables import UNKNOWN_LEVEL, as_labels, code_keys, column_cells
 from skhouse._utils import record, text_array
 
 _LABELLED_KINDS = "category", "text", "point"
+_NOT_KEPT = "(not kept)"
 
 
 @record
@@ -26,6 +27,20 @@ class SaleCells:
         return SaleCells(
             self.values[rows], self.columns, kept, self.spellings[used[1:]]
         )
+
+    def without_private_text(self, kinds: list[str]) -> "SaleCells":
+        """Return these without free text, or labels that the model does not know.
+
+        Names and addresses are such, and are of no use in valuing.
+        """
+        kind = np.array(kinds)[self.columns]
+        is_rare = (kind == "category") & (self.values[:, self.columns] == UNKNOWN_LEVEL)
+        is_private = (self.codes >= 0) & (is_rare | (kind == "text"))
+        codes = np.where(is_private, len(self.spellings), self.codes)
+        cells = SaleCells(
+            self.values, self.columns, codes, np.append(self.spellings, _NOT_KEPT)
+        )
+        return cells.take(np.arange(len(codes)))
 
     def extended(self, new: "SaleCells") -> "SaleCells":
         renumbered, spellings = pd.factorize(np.append(self.spellings, new.spellings))

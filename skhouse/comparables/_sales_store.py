@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skhouse._core import Homes
+from skhouse._core import HomeReader, Homes
 from skhouse._tables import content_keys
 from skhouse._utils import record
 from skhouse.comparables._column_roles import ColumnRoles
@@ -95,6 +95,7 @@ class SalesStore:
 
 
 def make_store(
+    reader: HomeReader,
     roles: ColumnRoles,
     homes: Homes,
     estimate: BaseEstimate,
@@ -111,7 +112,7 @@ def make_store(
     return SalesStore(
         rows=rows,
         sites=replace(estimate.sites, outputs=outputs),
-        cells=cells,
+        cells=cells.without_private_text(list(reader.column_kinds.values())),
         features=homes.features.copy() if has_process else np.empty((len(prices), 0)),
         base=estimate.value,
         offset=offset,

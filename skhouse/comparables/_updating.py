@@ -188,6 +188,7 @@ def _new_sales(
     offset = np.zeros(len(prices)) + scale.class_offsets(homes)
     offset += homes.size_gain + homes.monotone_effect
     new = make_store(
+        reader,
         roles,
         homes,
         estimate,

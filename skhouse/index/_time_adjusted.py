@@ -55,7 +55,8 @@ class TimeAdjustedRegressor(
 
     A tree cannot follow a market past its training period, and a pipeline hides the
     date from its last step. The index is learned in `fit`, so in cross-validation it
-    sees the training fold alone. After the last sale the recent trend goes on, damped.
+    sees the training fold alone. After the last sale, it is continued as the
+    regressors' trend is.
 
     Parameters
     ----------

@@ -11,7 +11,11 @@ from skhouse import ComparablesRegressor
 from skhouse._core import DAYS_PER_MONTH, TargetScale, market_level
 from skhouse._core._trend import fit_trend
 from skhouse.comparables._market import Market, updated_trend
-from skhouse.comparables._robust_weights import new_sale_weights
+from skhouse.comparables._new_prices import (
+    check_market_moves,
+    new_sale_weights,
+    price_table,
+)
 from skhouse.datasets import make_sales
 
 NEW_YEAR = pd.Timestamp("2024-01-01")
@@ -41,10 +45,14 @@ def calm():
 def judge(scale, months, change, n_held=0):
     """Return the weights of new sales that lie `change` from their values, in logs."""
     noise = np.random.default_rng(0).normal(0, NOISE, len(months))
-    days, zeros = months * DAYS_PER_MONTH, np.zeros(len(months))
-    return new_sale_weights(
-        scale, days, np.exp(change + noise), zeros, zeros + NOISE, n_held
+    days, residual, std = (
+        months * DAYS_PER_MONTH,
+        change + noise,
+        np.full(len(months), NOISE),
     )
+    sales = price_table(scale, days, np.exp(residual), residual, std)
+    check_market_moves(sales, n_held)
+    return new_sale_weights(sales, in_logs=True)
 
 
 def test_risk_widens_after_a_turn_and_under_inflation():

@@ -197,7 +197,10 @@ def test_kinds_override_the_reading():
         TableEncoder(kinds={"area": "word"}).fit(X)
 
 
-def test_effects_match_a_ridge_regression():
+def test_effects_match_a_ridge_regression_at_a_given_prior(monkeypatch):
+    monkeypatch.setattr(
+        "skhouse.preprocessing._effects._PRIOR_ROUNDS", 0
+    )  # It stays 15.
     rng = np.random.default_rng(0)
     level, flag = rng.integers(0, 8, 500), rng.integers(0, 2, 500)
     log_price = 12 + 0.1 * level + 0.5 * flag + 0.1 * rng.normal(size=500)

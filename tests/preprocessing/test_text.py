@@ -51,7 +51,10 @@ def test_words_explain_prices_in_any_language(language, start, joint):
     assert rmsle(y[500:], model.predict(X[500:])) < 0.09
 
 
-def test_the_effect_of_words_matches_a_ridge_regression():
+def test_the_effect_of_words_matches_a_ridge_regression(monkeypatch):
+    monkeypatch.setattr(
+        "skhouse.preprocessing._effects._PRIOR_ROUNDS", 0
+    )  # It stays 15.
     X, y, has = listings(start="")
     encoder = TableEncoder(kinds={"text": "text"}).fit(X[["text"]], y)
     worded = has.any(axis=1)
