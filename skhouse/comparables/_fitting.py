@@ -46,7 +46,10 @@ from skhouse.comparables._uncertainty import calibrate
 from skhouse.shallow import BPRegressor
 
 MAX_HELD_OUT = 2000
-_SMALL_TABLE_MEMBERS = 3
+_SALES_TIMES_MEMBERS, _MAX_AUTO_MEMBERS = (
+    45_000,
+    3,
+)  # Three gain 1% in 1.5 times the time.
 _MAX_PERIODIC_INPUTS = 32
 _EPOCHS = 10  # More gain nothing.
 _STEPS_PER_PROCESS_STEP = 3
@@ -279,7 +282,7 @@ def _split_among_members(
     a home's sales stay together.
     """
     if isinstance(n_members, str):
-        n_members = _SMALL_TABLE_MEMBERS if n_sales < SMALL_TABLE else 1
+        n_members = int(np.clip(_SALES_TIMES_MEMBERS // n_sales, 1, _MAX_AUTO_MEMBERS))
     home = np.arange(n_sales) if home_ids is None else pd.factorize(home_ids)[0]
     rank = rng.permutation(home.max() + 1).argsort()[home]
     n_before = np.sort(rank).searchsorted(rank)

@@ -21,7 +21,7 @@ from skhouse.comparables._uncertainty import rough_std
 # These were tuned on validation splits of the benchmark tables.
 PROCESS_SHARE = 0.6  # Before any held-out sale is seen.
 _PRIOR_STRENGTH = 50.0  # One over the variance of a share about its default.
-_MIN_SHARE = 0.02
+_MIN_SHARE = 0.03
 _MAX_ERROR = 3  # In typical errors. A wild sale must not decide a share.
 _MIN_SALES_FOR_LEVERAGE = 30
 _LEVERAGE_BOUNDS = -0.1, 0.5

@@ -88,7 +88,8 @@ class ComparablesRegressor(BaseSalesRegressor):
     n_neighbors : int, default=32
         The sales weighed for each home, at most 256.
     n_members : int or "auto", default="auto"
-        Models averaged, at most 10. "auto" is 3 under 5,000 sales and otherwise 1.
+        Models averaged, at most 10. "auto" is 3 up to 15,000 sales, 2 up to 22,500,
+        and otherwise 1.
     max_iter : int or "auto", default="auto"
         Training steps of 384 sales each. "auto" is about 10 epochs, but at least 150
         steps and, for a large table, 700 and one for every 500 sales.

@@ -1,5 +1,7 @@
 """A quick model, and sales with parcels, for the tests of this folder."""
 
+from unittest import mock
+
 import numpy as np
 
 from skhouse import ComparablesRegressor
@@ -21,3 +23,8 @@ def register(n_sales, lasting_noise=0.0, **options):
 
 def log_error(prices, values):
     return float(np.sqrt(np.mean(np.log(values / prices) ** 2)))
+
+
+def as_if_large():
+    """Return a context in which fits take the path of a large table: no process."""
+    return mock.patch("skhouse.comparables._fitting.MAX_SALES", 0)

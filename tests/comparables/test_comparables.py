@@ -22,7 +22,7 @@ from skhouse.comparables._kernel import (
 )
 from skhouse.datasets import make_sales
 from skhouse.model_selection import out_of_fold
-from tests.comparables.markets import quick
+from tests.comparables.markets import as_if_large, quick
 
 PLACE = ["latitude", "longitude"]
 
@@ -37,7 +37,8 @@ def market():
 
 @pytest.fixture(scope="module")
 def model(market):
-    return quick(max_iter=80).fit(*market[:2])
+    with as_if_large():
+        return quick(max_iter=80).fit(*market[:2])
 
 
 def random_batch(size=6):

@@ -17,6 +17,7 @@ from skhouse.comparables._new_prices import (
     price_table,
 )
 from skhouse.datasets import make_sales
+from tests.comparables.markets import as_if_large
 
 NEW_YEAR = pd.Timestamp("2024-01-01")
 NOISE = 0.1
@@ -126,7 +127,8 @@ def fitted():
     X = X.drop(columns="parcel").sort_values("date")
     past, y = X["date"] < NEW_YEAR, y[X.index]
     model = ComparablesRegressor(max_iter=30, n_trees=20, n_members=1, random_state=0)
-    return model.fit(X[past], y[past]), X[~past], y[~past]
+    with as_if_large():
+        return model.fit(X[past], y[past]), X[~past], y[~past]
 
 
 @pytest.mark.parametrize("n_batches", [1, 12, 50])
