@@ -91,7 +91,8 @@ def _robust_predict(
         ridge = weighted @ design + np.eye(design.shape[1])
         slopes = np.linalg.solve(ridge, weighted @ y)
         residual = y - design @ slopes
-    unequal = weight if np.ptp(weight) else None  # Weights are slow to bin with.
+    # Weights make the trees' binning many times slower, and most are equal.
+    unequal = weight if weight.std() > 0.2 else None
     # Absolute error sees only signs, and would overlook a small, very cheap segment.
     bound = 2 * _MAX_RESIDUAL * _deviation(residual)
     coarse = _fit_trees(X, residual.clip(-bound, bound), max_iter=6, max_leaf_nodes=6)
