@@ -1,6 +1,6 @@
 """The Madrid paper's fused feature embedding: tokens, a GRU, then convolutions."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from skhouse.deep._member_layers import (
     Dense,
     Head,
     PeriodicEmbedding,
+    drop,
     uniform,
 )
 
@@ -49,9 +50,15 @@ class Tokens(nn.Module):
             membership = self.bias.new_tensor(np.ascontiguousarray(tokens))
         self.register_buffer("membership", membership, persistent=False)
 
-    def forward(self, x: Tensor, noisy: Tensor) -> Tensor:
+    def forward(
+        self,
+        x: Tensor,
+        noisy: Tensor,
+        emphasised: Callable[[Tensor], Tensor] = torch.positive,
+    ) -> Tensor:
         """Map (members, features, batch) to (members, size, tokens, batch)."""
-        vectors = self.weight @ torch.cat([noisy[:, :, None], self.waves(x)], dim=2)
+        waves = emphasised(self.waves(x))
+        vectors = self.weight @ torch.cat([noisy[:, :, None], waves], dim=2)
         if self.membership is not None:
             summed = self.membership.expand(len(x), -1, -1) @ vectors.flatten(2)
             vectors = summed.unflatten(2, vectors.shape[2:])
@@ -121,8 +128,18 @@ class BGRUCNN(EnsembleModule):
         sizes = [n_maps, *hidden_layer_sizes]
         self.head = Head(n_members, sizes, activation, dropout, generator)
 
+    def parts(self) -> list[list[nn.Parameter]]:
+        """Return the weights of the B-GRU with its tokens, and those of the rest."""
+        gru = nn.ModuleList([self.tokens, self.gru, self.fuse])
+        cnn = nn.ModuleList([self.convolutions, self.head])
+        skip = self.parameters(recurse=False)
+        return [list(gru.parameters()), [*cnn.parameters(), *skip]]
+
     def members(self, x: Tensor, noisy: Tensor) -> Tensor:
-        tokens = self.tokens(x, noisy)
-        in_context = torch.cat([tokens, *self.gru(tokens)], dim=1)
+        tokens = self.tokens(x, noisy, self.emphasised)
+        states = self.gru(tokens)
+        if self.training and (share := self.head.dropout):
+            states = [drop(state, share, self.generator) for state in states]
+        in_context = torch.cat([tokens, *states], dim=1)
         fused = tokens + self.fuse(in_context.flatten(2)).view_as(tokens)
         return self.head(self.convolutions(fused).flatten(1, 2))

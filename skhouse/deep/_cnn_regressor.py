@@ -65,6 +65,8 @@ class CNNRegressor(DeepRegressor):
         loss: str = "adaptive",
         controller: str | None = "reinforce",
         solver: str = "adam",
+        beta_1: float = 0.9,
+        beta_2: float = 0.99,
         alpha: float | str = "auto",
         max_iter: int | str = "auto",
         batch_size: int | str = "auto",
@@ -73,6 +75,7 @@ class CNNRegressor(DeepRegressor):
         validation_fraction: float | str = "auto",
         n_iter_no_change: int | str | None = "auto",
         tol: float = 1e-4,
+        callbacks: Any = None,
         encoder: TableEncoder | str | None = None,
         log_target: bool | str = "auto",
         date: str | int | None = "auto",
@@ -91,6 +94,8 @@ class CNNRegressor(DeepRegressor):
         self.loss = loss
         self.controller = controller
         self.solver = solver
+        self.beta_1 = beta_1
+        self.beta_2 = beta_2
         self.alpha = alpha
         self.max_iter = max_iter
         self.batch_size = batch_size
@@ -99,6 +104,7 @@ class CNNRegressor(DeepRegressor):
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
+        self.callbacks = callbacks
         self.encoder = encoder
         self.log_target = log_target
         self.date = date

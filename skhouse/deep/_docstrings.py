@@ -28,7 +28,7 @@ activation : str, default="relu"
     Of the dense layers: "relu", "silu", "gelu", "elu", "tanh", "logistic" or
     "identity".
 dropout : float, default=0.0
-    Share of each dense layer's units that is dropped in training.
+    Share of each dense layer's units, and of any GRU's states, to drop in training.
 n_members : int, default=1
     Independent networks. The output has a column for each in training mode, and
     is their mean, of shape (batch, 1), in evaluation mode.
@@ -51,7 +51,7 @@ activation : str, default="relu"
     Of the dense layers: "relu", "silu", "gelu", "elu", "tanh", "logistic" or
     "identity".
 dropout : float, default=0.0
-    Share of each dense layer's units that is dropped in training.
+    Share of each dense layer's units, and of any GRU's states, to drop in training.
 n_members : int or "auto", default="auto"
     Networks trained side by side, whose mean is the prediction. "auto" takes more
     for small tables and small networks, where they cost little.
@@ -61,11 +61,13 @@ input_noise : float, default=0.0
     Standard deviation of the noise added to the scaled features in training.""",
     training="""\
 controller : "reinforce" or None, default="reinforce"
-    For the adaptive loss only. None keeps its two terms equal; "reinforce" lets a
-    `ReinforceController` push them apart. Under 50 sales it has no rows to be
-    rewarded on, and is off.
+    For the adaptive loss only. None keeps its two terms equal. "reinforce" is the
+    Madrid paper's agent, which pushes them apart, learns each column's emphasis, and
+    shifts learning rate between the B-GRU and the CNN. Under 50 sales it is off.
 solver : {"adam", "rmsprop", "sgd"}, default="adam"
     The optimiser; "sgd" has momentum 0.9.
+beta_1, beta_2 : float, default=0.9, 0.99
+    Adam's decay rates for the gradient's mean and square. Its authors' are 0.9, 0.999.
 alpha : float or "auto", default="auto"
     Weight decay as in AdamW, for every solver. "auto" falls as the table grows.
 max_iter : int or "auto", default="auto"
@@ -87,7 +89,12 @@ n_iter_no_change : int, "auto" or None, default="auto"
     best weights; with no validation rows, the training loss decides when to stop.
     None never stops early. "auto" is 20 if `validation_fraction` is given, else None.
 tol : float, default=1e-4
-    The relative fall in that loss, since it last counted as better, that counts.""",
+    The relative fall in that loss, since it last counted as better, that counts.
+callbacks : list, default=None
+    skorch's callbacks, or pairs of a name and one; a fit works on copies. They are
+    reached as ``callbacks__<name>__<parameter>``. An `LRScheduler` replaces `schedule`,
+    an `EarlyStopping` replaces the automatic `n_iter_no_change`, and a callback that
+    reads validation rows makes the automatic `validation_fraction` 0.1.""",
     fitted="""\
 weights_ : dict of ndarray
     The torch module's state.
@@ -101,6 +108,13 @@ validation_curve_ : list of float
     Each epoch's loss on the held-out sales, if any; for the adaptive loss, their MSE.
 loss_weights_ : ndarray of shape (n_epochs, 2)
     Each epoch's weights of MSE and of modified Dice; 1 and 0 for the other losses.
+history_ : list of dict
+    Each epoch's row of skorch's history, as builtins and without its batches.
+factor_weights_ : Series of shape (n_features_in_,)
+    The agent's emphasis on each column, by name: from 0.1 to 1.9, and 1 without the
+    agent. It is 0 for a column that the network does not see.
+feature_importances_ : ndarray of shape (n_features_in_,)
+    Those weights as shares of their sum; only after a fit with the agent.
 n_iter_, best_iter_ : int
     The epochs run, and the one whose weights were kept, counted from 1.""",
 )

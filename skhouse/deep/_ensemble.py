@@ -32,7 +32,26 @@ class EnsembleModule(nn.Module):
 
     @abstractmethod
     def members(self, x: Tensor, noisy: Tensor) -> Tensor:
-        """Map (members, features, batch), with and without noise, to one output."""
+        """Map (members, features, batch) to one output.
+
+        `noisy` has the noise and the emphasis. Sines are taken of `x` and emphasised
+        afterwards, since a factor on `x` would change their frequency.
+        """
+
+    def parts(self) -> list[list[nn.Parameter]]:
+        """Return the weights, in the groups that may learn at rates of their own."""
+        return [list(self.parameters())]
+
+    def add_emphasis(self) -> None:
+        """Add the buffer `emphasis`: a factor on each feature, which starts at 1."""
+        self.register_buffer(
+            "emphasis", self.head.output.bias.new_ones(self.n_features)
+        )
+
+    def emphasised(self, x: Tensor) -> Tensor:
+        """Multiply (members, features, ...) by each feature's emphasis, if any."""
+        emphasis = getattr(self, "emphasis", None)
+        return x if emphasis is None else x * emphasis.view(-1, *[1] * (x.ndim - 2))
 
     def forward(self, X: Tensor) -> Tensor:
         """Map (batch, features) to (batch, 1) or, in training, (batch, members).
@@ -49,8 +68,8 @@ class EnsembleModule(nn.Module):
         if self.training and self.input_noise:
             noise = x.new_empty(x.shape)
             noisy = x + noise.normal_(0, self.input_noise, generator=self.generator)
-        output = self.members(x, noisy)
+        output = self.members(x, self.emphasised(noisy))
         if self.skip is not None:
-            output = torch.baddbmm(output, self.skip, x)
+            output = torch.baddbmm(output, self.skip, self.emphasised(x))
         output = output[:, 0].T
         return output if self.training else output.mean(dim=1, keepdim=True)

@@ -31,6 +31,12 @@ def uniform(
     return nn.Parameter(weights.uniform_(-bound, bound, generator=generator))
 
 
+def drop(x: Tensor, share: float, generator: Generator | None) -> Tensor:
+    """Apply dropout; torch's own can only draw from the global generator."""
+    draws = torch.empty_like(x).uniform_(generator=generator)
+    return x * draws.ge_(share).div_(1 - share)
+
+
 class Dense(nn.Module):
     """A linear layer per member."""
 
@@ -112,9 +118,7 @@ class Head(nn.Module):
         for layer in self.hidden:
             x = self.activation(layer(x))
             if self.training and self.dropout:
-                # torch's own dropout can only draw from the global generator.
-                draws = torch.empty_like(x).uniform_(generator=self.generator)
-                x = x * draws.ge_(self.dropout).div_(1 - self.dropout)
+                x = drop(x, self.dropout, self.generator)
         return self.output(x)
 
 

@@ -53,5 +53,6 @@ class DeepMLP(EnsembleModule):
 
     def members(self, x: Tensor, noisy: Tensor) -> Tensor:
         if self.waves is not None:
-            noisy = torch.cat([noisy, self.waves(x).flatten(1, 2)], dim=1)
+            waves = self.emphasised(self.waves(x))
+            noisy = torch.cat([noisy, waves.flatten(1, 2)], dim=1)
         return self.head(noisy)

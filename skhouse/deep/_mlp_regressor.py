@@ -10,6 +10,7 @@ from skhouse._utils import COUNT_OR_ZERO
 from skhouse.deep._docstrings import document_deep_regressor
 from skhouse.deep._mlp import DeepMLP
 from skhouse.deep._regressor import DeepRegressor
+from skhouse.deep._torch_settings import default_modes
 from skhouse.preprocessing import TableEncoder
 
 _GRADIENT_ROWS = 256
@@ -50,6 +51,7 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
     _parameter_constraints: dict = {
         **DeepRegressor._parameter_constraints,
         "n_frequencies": [COUNT_OR_ZERO],
+        "monotonic_cst": [dict, "array-like", None],
     }
     _module = DeepMLP
 
@@ -66,6 +68,8 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
         loss: str = "huber",
         controller: str | None = "reinforce",
         solver: str = "adam",
+        beta_1: float = 0.9,
+        beta_2: float = 0.99,
         alpha: float | str = "auto",
         max_iter: int | str = "auto",
         batch_size: int | str = "auto",
@@ -74,12 +78,14 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
         validation_fraction: float | str = "auto",
         n_iter_no_change: int | str | None = "auto",
         tol: float = 1e-4,
+        callbacks: Any = None,
         encoder: TableEncoder | str | None = None,
         log_target: bool | str = "auto",
         date: str | int | None = "auto",
         device: str = "cpu",
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
+        monotonic_cst: Any = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.n_frequencies = n_frequencies
@@ -91,6 +97,8 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
         self.loss = loss
         self.controller = controller
         self.solver = solver
+        self.beta_1 = beta_1
+        self.beta_2 = beta_2
         self.alpha = alpha
         self.max_iter = max_iter
         self.batch_size = batch_size
@@ -99,12 +107,14 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
+        self.callbacks = callbacks
         self.encoder = encoder
         self.log_target = log_target
         self.date = date
         self.device = device
         self.random_state = random_state
         self.verbose = verbose
+        self.monotonic_cst = monotonic_cst
 
     def _module_arguments(self) -> dict[str, Any]:
         return {
@@ -118,7 +128,7 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
     def _automatic_members(self, n_sales: int, n_weights: int) -> int:
         return int(np.clip(200_000 // n_weights, 1, 8 if n_sales < 5_000 else 4))
 
-    @torch.inference_mode(False)  # This also undoes a caller's no_grad.
+    @default_modes()
     def _input_gradient(self, homes: Homes, by_network: bool) -> InputGradient:
         module = self._fitted_module().train(by_network)  # Evaluation averages members.
         outputs, slopes = [], []

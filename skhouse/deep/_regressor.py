@@ -2,14 +2,16 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
 from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.feature_selection import r_regression
+from sklearn.utils.validation import check_is_fitted
+from skorch import callbacks as skorch_callbacks
 from torch import nn
 
 from skhouse._core import BaseHouseRegressor, EarlyStopping, Homes, Sales
@@ -25,9 +27,16 @@ from skhouse._utils import (
     layer_sizes,
     resolve_device,
 )
+from skhouse.deep._callbacks import (
+    NamedCallbacks,
+    SkorchCallbacksMixin,
+    needs_validation,
+)
+from skhouse.deep._ensemble import EnsembleModule
 from skhouse.deep._loss import PLAIN_LOSSES
 from skhouse.deep._member_layers import ACTIVATIONS
-from skhouse.deep._training import SOLVERS, TrainingPlan, train
+from skhouse.deep._torch_settings import default_modes, deterministic_convolutions
+from skhouse.deep._training import SOLVERS, Training, TrainingPlan, factors_of
 
 _SHARE = Interval(Real, 0, 1, closed="left")
 
@@ -51,7 +60,7 @@ _LEARNING_RATE, _LEARNING_RATE_WIDTH = 0.02, 128  # Wider layers get a lower rat
 _CONSTANT_RATE_FACTOR = 0.1
 
 
-class DeepRegressor(BaseHouseRegressor):
+class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
     """A torch module, trained through skorch and kept as NumPy arrays."""
 
     _parameter_constraints: dict = {
@@ -65,6 +74,8 @@ class DeepRegressor(BaseHouseRegressor):
         "loss": [StrOptions({"adaptive", *PLAIN_LOSSES})],
         "controller": [StrOptions({"reinforce"}), None],
         "solver": [StrOptions(set(SOLVERS))],
+        "beta_1": [_SHARE],
+        "beta_2": [_SHARE],
         "alpha": [AUTO, NOT_NEGATIVE],
         "max_iter": [AUTO, COUNT],
         "batch_size": [AUTO, COUNT],
@@ -73,9 +84,10 @@ class DeepRegressor(BaseHouseRegressor):
         "validation_fraction": [AUTO, _SHARE],
         "n_iter_no_change": [AUTO, COUNT, None],
         "tol": [NOT_NEGATIVE],
+        "callbacks": [list, tuple, None],
         "device": [str],
     }
-    _module: type[nn.Module]
+    _module: type[EnsembleModule]
     _alpha_times_sales = 500.0  # For an automatic alpha.
 
     hidden_layer_sizes: Any
@@ -87,6 +99,8 @@ class DeepRegressor(BaseHouseRegressor):
     loss: str
     controller: str | None
     solver: str
+    beta_1: float
+    beta_2: float
     alpha: float | str
     max_iter: int | str
     batch_size: int | str
@@ -113,7 +127,29 @@ class DeepRegressor(BaseHouseRegressor):
     def _automatic_steps(self, n_sales: int, n_features: int) -> float:
         return 32 * n_sales**0.36  # 28 epochs of 400 sales, 12 of 200,000.
 
-    @torch.inference_mode(False)  # This also undoes a caller's no_grad.
+    @property
+    def factor_weights_(self) -> pd.Series:
+        check_is_fitted(self)
+        reader = self._reader_
+        emphasis = self.weights_.get("emphasis", 1.0) * self._is_used_
+        factors = factors_of(reader.feature_columns, reader.coordinate_columns)
+        columns = np.arange(len(reader.column_names))
+        weights = pd.Series(emphasis, dtype=float).groupby(factors).max()
+        weights = weights.reindex(factors_of(columns, reader.coordinate_columns))
+        return weights.fillna(0).set_axis(reader.column_names).rename("weight")
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        weights = self.factor_weights_.to_numpy()
+        if "emphasis" not in self.weights_:
+            raise AttributeError(
+                'feature_importances_ needs the agent: loss="adaptive" and '
+                'controller="reinforce", on 50 sales or more.'
+            )
+        return weights / (weights.sum() or 1)
+
+    @default_modes()
+    @deterministic_convolutions
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:
@@ -133,11 +169,11 @@ class DeepRegressor(BaseHouseRegressor):
         self.batch_size_, self.alpha_ = plan.batch_size, plan.alpha
         self.learning_rate_ = plan.learning_rate
         progress.start(plan.max_iter)
-        self._run_epochs(
-            module, train(module, sales, plan, rng, generator), plan, progress
-        )
+        training = Training(module, sales, plan, rng, generator)
+        self._run_epochs(module, training, plan, progress)
         self._check_learned(sales)
 
+    @default_modes()
     def _predict_model(self, homes: Homes) -> np.ndarray:
         module = self._fitted_module().eval()
         n_rows = self._rows_to_score(_PREDICT_ROWS)
@@ -153,11 +189,13 @@ class DeepRegressor(BaseHouseRegressor):
             )
         return output
 
-    def _fitted_module(self) -> nn.Module:
+    def _fitted_module(self) -> EnsembleModule:
         """Return the network on the CPU, with nothing left to chance in either mode."""
         arguments = self._arguments_ | {"dropout": 0.0, "input_noise": 0.0}
         # In float32 a row's last digits would depend on the rest of its batch.
         module = self._module(**arguments, generator=torch.Generator()).double()
+        if "emphasis" in self.weights_:
+            module.add_emphasis()
         module.load_state_dict({n: torch.tensor(w) for n, w in self.weights_.items()})
         return module
 
@@ -204,22 +242,13 @@ class DeepRegressor(BaseHouseRegressor):
         return min(most, 1 + _SCORED_CELLS // self._row_cells(self._arguments_))
 
     def _plan(self, sales: Sales) -> TrainingPlan:
-        n_sales = len(sales.target)
-        has_controller = self.loss == "adaptive" and self.controller is not None
-        patience = given_or(
-            self.n_iter_no_change,
-            None if self.validation_fraction in ("auto", 0) else _PATIENCE,
-        )
-        fraction = (
-            min(_CONTROLLER_SHARE, _CONTROLLER_ROWS / n_sales) if has_controller else 0
-        )
-        fraction = given_or(self.validation_fraction, 0.1 if patience else fraction)
-        if has_controller and fraction == 0:
-            raise ValueError(
-                'controller="reinforce" is rewarded on validation rows, but '
-                "validation_fraction is 0. Raise it, or use controller=None."
-            )
-        n_held_out = sales.n_held_out(fraction)
+        n_sales, callbacks = len(sales.target), self._callbacks_for_fit()
+        has_stopper = _has(callbacks, skorch_callbacks.EarlyStopping)
+        is_asked = self.validation_fraction not in ("auto", 0) and not has_stopper
+        patience = given_or(self.n_iter_no_change, _PATIENCE if is_asked else None)
+        stops_early = has_stopper or patience is not None
+        n_held_out = self._n_held_out(sales, patience is not None, callbacks)
+        can_steer = self.loss == "adaptive" and sales.n_held_out(_CONTROLLER_SHARE) > 0
         # Repeat a table of very few rows, or it gets too few steps and too much decay.
         n_passes = max(1, _EPOCH_ROWS // (n_sales - n_held_out))
         n_kept = n_passes * (n_sales - n_held_out)
@@ -230,15 +259,18 @@ class DeepRegressor(BaseHouseRegressor):
         self._check_batch(self._arguments_, batch_size)
         n_steps = self._automatic_steps(n_kept, self._arguments_["n_features"])
         epochs = np.clip(round(n_steps / math.ceil(n_kept / batch_size)), 10, 100)
-        schedule = given_or(self.schedule, "constant" if patience else "one_cycle")
+        schedule = given_or(self.schedule, "constant" if stops_early else "one_cycle")
+        if _has(callbacks, skorch_callbacks.LRScheduler):
+            schedule = None
         widest = max([_LEARNING_RATE_WIDTH, *self._arguments_["hidden_layer_sizes"]])
         rate = _LEARNING_RATE * _LEARNING_RATE_WIDTH / widest
         rate *= _CONSTANT_RATE_FACTOR if schedule == "constant" else 1
         return TrainingPlan(
             loss=self.loss,
-            controller=self.controller if n_held_out else None,
+            controller=self.controller if can_steer else None,
             solver=self.solver,
-            max_iter=int(given_or(self.max_iter, 200 if patience else epochs)),
+            betas=(float(self.beta_1), float(self.beta_2)),
+            max_iter=int(given_or(self.max_iter, 200 if stops_early else epochs)),
             batch_size=batch_size,
             validation_rows=max(batch_size, self._rows_to_score(_VALIDATION_ROWS)),
             learning_rate=float(given_or(self.learning_rate, rate)),
@@ -247,23 +279,55 @@ class DeepRegressor(BaseHouseRegressor):
             n_held_out=n_held_out,
             n_passes=n_passes,
             n_iter_no_change=patience,
+            callbacks=callbacks,
+            verbose=int(self.verbose),
+        )
+
+    def _n_held_out(
+        self, sales: Sales, stops_early: bool, callbacks: NamedCallbacks
+    ) -> int:
+        n_sales = len(sales.target)
+        readers = [name for name, callback in callbacks if needs_validation(callback)]
+        has_controller = self.loss == "adaptive" and self.controller is not None
+        fraction = (
+            min(_CONTROLLER_SHARE, _CONTROLLER_ROWS / n_sales) if has_controller else 0
+        )
+        fraction = given_or(
+            self.validation_fraction, 0.1 if stops_early or readers else fraction
+        )
+        if has_controller and fraction == 0:
+            raise ValueError(
+                'controller="reinforce" is rewarded on validation rows, but '
+                "validation_fraction is 0. Raise it, or use controller=None."
+            )
+        if not readers:
+            return sales.n_held_out(fraction)
+        # A callback cannot do without them, however few the sales.
+        if n_held_out := min(math.ceil(fraction * n_sales), n_sales - 1):
+            return n_held_out
+        raise ValueError(
+            f"The callback {readers[0]} needs validation rows, but "
+            f"validation_fraction={fraction} of {n_sales} sales leaves none. Raise it, "
+            "or let the callback monitor the training rows."
         )
 
     def _run_epochs(
         self,
         module: nn.Module,
-        epochs: Iterator[dict[str, float]],
+        training: Training,
         plan: TrainingPlan,
         progress: Progress,
     ) -> None:
         """Run the epochs; keep the last weights or, if stopping early, the best."""
         self.loss_curve_: list[float] = []
         self.validation_curve_: list[float] = []
-        loss_weights = []
+        self.history_: list[dict[str, Any]] = []
+        loss_weights, checksums = [], []
         stopping = EarlyStopping(plan.n_iter_no_change, self.tol)
         for number in progress.steps("epoch", plan.max_iter):
-            epoch = next(epochs)
+            epoch = training.run_epoch()
             self._check_stable(module, epoch)
+            self.history_.append(epoch)
             self.loss_curve_.append(epoch["train_loss"])
             loss_weights.append(
                 [epoch.get("mse_weight", 1), epoch.get("dice_weight", 0)]
@@ -272,15 +336,22 @@ class DeepRegressor(BaseHouseRegressor):
                 self.validation_curve_.append(epoch["valid_loss"])
             keeps_best = plan.n_iter_no_change and plan.n_held_out
             stopping.update(epoch["valid_loss" if plan.n_held_out else "train_loss"])
+            weights = _as_arrays(module)
+            checksums.append(_checksum(weights))
             if stopping.is_best or not keeps_best:
-                self.weights_, self.best_iter_ = _as_arrays(module), number + 1
+                self.weights_, self.best_iter_ = weights, number + 1
             progress.report(epoch["train_loss"], partial(dict, weights_=self.weights_))
-            if stopping.should_stop:
+            if stopping.should_stop or training.is_stopped:
                 break
         self.n_iter_ = len(self.loss_curve_)
+        training.finish()
+        weights = _as_arrays(module)
+        if (checksum := _checksum(weights)) != checksums[-1]:  # A callback loaded them.
+            epochs = {seen: number for number, seen in enumerate(checksums, start=1)}
+            self.weights_, self.best_iter_ = weights, epochs.get(checksum, self.n_iter_)
         self.loss_weights_ = np.array(loss_weights, dtype=float)
 
-    def _check_stable(self, module: nn.Module, epoch: dict[str, float]) -> None:
+    def _check_stable(self, module: nn.Module, epoch: dict[str, Any]) -> None:
         loss = epoch["train_loss"] + epoch.get("valid_loss", 0)
         # No loss has yet seen the weights that the epoch's last step left.
         if loss < _MAX_LOSS and all(
@@ -339,6 +410,14 @@ def _informative_features(sales: Sales) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         correlation = r_regression(sales.homes.features, sales.target)
     return ~(n_sales * correlation**2 < _SELECTION_THRESHOLD * np.log(n_features))
+
+
+def _has(callbacks: NamedCallbacks, kind: type) -> bool:
+    return any(isinstance(callback, kind) for _, callback in callbacks)
+
+
+def _checksum(weights: dict[str, np.ndarray]) -> float:
+    return sum(float(array.sum(dtype=float)) for array in weights.values())
 
 
 def _count_weights(module: nn.Module) -> int:

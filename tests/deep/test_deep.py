@@ -13,9 +13,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from skorch.callbacks import Callback
+from torch.backends import cudnn
 
 from skhouse.deep import BGRUCNNRegressor, CNNRegressor, DeepMLPRegressor
 from skhouse.deep._member_layers import ACTIVATIONS
+from skhouse.inspection import generalized_weights
 
 SMALL = {"hidden_layer_sizes": 16, "n_members": 1, "max_iter": 3, "random_state": 0}
 PLAIN = {"n_frequencies": 0, "linear_skip": False, "loss": "mse", "alpha": 0}
@@ -76,6 +79,8 @@ def test_each_column_is_one_token(sales):
         *({"activation": name} for name in ACTIVATIONS if name != "relu"),
         {"solver": "sgd"},
         {"solver": "rmsprop"},
+        {"beta_1": 0.5},
+        {"beta_2": 0.999},
         {"loss": "mae"},
         {"loss": "adaptive"},
         {"dropout": 0.1},
@@ -328,6 +333,34 @@ def test_the_callers_torch_settings_do_not_matter(model):
         assert_array_equal(model.fit(X, y).predict(X), expected)
     with torch.inference_mode():
         assert_array_equal(model.fit(X, y).predict(X), expected)
+
+
+def test_the_callers_default_device_does_not_matter(model):
+    X, y = numbers(100)
+    expected = clone(model.set_params(solver="rmsprop")).fit(X, y).predict(X)
+    torch.set_default_device("meta")  # It stands in for a GPU.
+    try:
+        assert_array_equal(model.fit(X, y).predict(X), expected)
+        if isinstance(model, DeepMLPRegressor):
+            assert np.isfinite(generalized_weights(model, X).to_numpy()).any()
+        assert torch.empty(1).is_meta
+    finally:
+        torch.set_default_device(None)
+
+
+def test_cudnn_is_deterministic_until_the_last_of_two_fits_ends(monkeypatch):
+    monkeypatch.setattr(cudnn, "benchmark", True)
+    X, y = numbers(100)
+    seen = []
+
+    class FitAnother(Callback):
+        def on_epoch_end(self, net, **_):
+            small(CNNRegressor, max_iter=1).fit(X, y)
+            seen.append((cudnn.deterministic, cudnn.benchmark))
+
+    small(CNNRegressor, max_iter=1, callbacks=[FitAnother()]).fit(X, y)
+    assert seen == [(True, False)]
+    assert (cudnn.deterministic, cudnn.benchmark) == (False, True)
 
 
 def test_a_saved_model_needs_neither_its_device_nor_its_settings(model):

@@ -24,7 +24,7 @@ from skhouse.deep import (
 from skhouse.deep._bgru_cnn import Tokens
 from skhouse.deep._gru import BidirectionalGRU
 from skhouse.deep._member_layers import Convolutions, Head
-from skhouse.deep._training import Batches
+from skhouse.deep._net import Batches
 
 Y, P = torch.tensor([[0.2, 0.5, 0.8], [0.3, 0.5, 0.6]], dtype=torch.float64)
 MSE, DICE = 0.05 / 3, 0.05 / (0.93 + 0.70 + 1e-4)
@@ -126,6 +126,36 @@ def test_dropout_keeps_the_mean_and_is_off_in_evaluation(generator):
     assert head(x).unique().tolist() == pytest.approx([0, 4 / 3])
     assert head(x).mean().item() == pytest.approx(1, abs=0.02)
     assert_close(head.eval()(x), x)
+
+
+def test_dropout_reaches_the_grus_states(generator):
+    network, seen = BGRUCNN(5, dropout=0.25, generator=generator), []
+    network.fuse.register_forward_pre_hook(lambda _, given: seen.append(given[0]))
+    X = normal(generator, 500, 5)
+    network(X), network.eval()(X)
+    dropped, whole = (fused[:, 8:] for fused in seen)  # The tokens come first.
+    assert (dropped == 0).float().mean().item() == pytest.approx(0.25, abs=0.02)
+    assert_close(dropped, (dropped != 0) * whole / 0.75)
+
+
+@each_module
+def test_a_feature_without_emphasis_has_no_effect(generator, module):
+    network, X = module(3, generator=generator).eval(), normal(generator, 9, 3)
+    nn.init.ones_(network.skip)
+    expected = network(X)
+    network.add_emphasis()
+    assert_close(network(X), expected)
+    network.emphasis[1] = 0
+    moved = [not torch.equal(network(X + step), network(X)) for step in torch.eye(3)]
+    assert moved == [True, False, True]
+
+
+def test_the_two_parts_hold_every_weight_once(generator):
+    network = BGRUCNN(3, generator=generator)
+    gru, cnn = network.parts()
+    assert sorted(map(id, gru + cnn)) == sorted(map(id, network.parameters()))
+    assert set(network.gru.parameters()) < set(gru)
+    assert set(network.convolutions.parameters()) < set(cnn)
 
 
 def test_input_noise_has_its_spread_in_training_only(generator):

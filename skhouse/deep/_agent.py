@@ -1,0 +1,153 @@
+"""The Madrid paper's agent: it steers the columns' emphasis and the parts' rates.
+
+The fall in error from one epoch to the next says little of any one action. So the agent
+acts every few steps, and each reward compares an action with its alternative, on the
+same sales and weights.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import expit
+from skorch.callbacks import Callback
+from torch import Tensor, nn
+
+from skhouse.deep._controller import ReinforceController
+
+_N_ACTS, _MIN_INTERVAL, _MAX_INTERVAL = 50, 5, 20
+_MIN_TRIAL_ROWS, _MAX_TRIALS = 8, 512
+_MAX_REWARD_ROWS = 256
+# Tuned on synthetic tables with noise columns, and on validation splits of real ones.
+_COST_TIMES_SALES = 10.0
+_POLICY_RATE, _MAX_LOGIT = 0.3, 3.0
+_MODE, _TOP = "change", 2.0
+
+
+def acting_interval(n_steps: int) -> int:
+    """Return how many training steps lie between two acts."""
+    return min(max(n_steps // _N_ACTS, _MIN_INTERVAL), _MAX_INTERVAL)
+
+
+class ColumnEmphasis(Callback):
+    """Learn for each column the chance that it is worth keeping: a two-armed bandit."""
+
+    def __init__(
+        self,
+        factors: np.ndarray,
+        interval: int,
+        max_rows: int,
+        rng: np.random.Generator,
+    ) -> None:
+        labels, self.factors = np.unique(factors, return_inverse=True)
+        self.interval, self.rng = interval, rng
+        self.n_trials = min(max_rows, _MAX_TRIALS)
+        self.logits = np.zeros(len(labels))
+        self.step, self.top_rate = 0, 0.0
+
+    def on_epoch_begin(self, net: Any, dataset_train: Any = None, **_: Any) -> None:
+        self.sales = dataset_train.X
+
+    def on_batch_end(self, net: Any, training: bool = False, **_: Any) -> None:
+        self.step += training
+        if not training or self.step % self.interval:
+            return
+        # Slow down with the network, which must have steps left to adapt.
+        rate = net.optimizer_.param_groups[0]["lr"]
+        self.top_rate = max(self.top_rate, rate)
+        pace = _POLICY_RATE * rate / (self.top_rate or 1)
+
+        tried, gains = self._try_columns(net.module_.eval())
+        cost = _COST_TIMES_SALES / len(self.sales["target"])
+        self.logits[tried] += pace * (gains - cost) / (np.abs(gains) + cost)
+        self.logits = self.logits.clip(-_MAX_LOGIT, _MAX_LOGIT)
+        emphasis = np.minimum(2 * expit(self.logits[self.factors]), _TOP)
+        net.module_.emphasis.copy_(torch.from_numpy(emphasis))
+
+    @torch.no_grad()
+    def _try_columns(self, module: nn.Module) -> tuple[np.ndarray, np.ndarray]:
+        """Return some columns, and by what share of the error each is missed."""
+        features, n_columns = self.sales["features"], len(self.logits)
+        n_rows = max(_MIN_TRIAL_ROWS, self.n_trials // (n_columns + 1))
+        tried = self.rng.permutation(n_columns)[: max(1, self.n_trials // n_rows - 1)]
+        rows, donors = self.rng.integers(len(features), size=(2, n_rows))
+        swapped = torch.from_numpy(np.append(-1, tried)[:, None, None] == self.factors)
+        trials = torch.where(
+            swapped.to(features.device), features[donors], features[rows]
+        )
+        values = module(trials.flatten(0, 1)).view(-1, n_rows)
+        errors = (values - self.sales["target"][rows, 0]).square().mean(dim=1)
+        if _MODE == "change":
+            gains = (values[1:] - values[0]).square().mean(dim=1) / errors[0]
+        else:
+            gains = errors[1:] / errors[0] - 1
+        return tried, gains.nan_to_num().cpu().numpy().astype(float)
+
+
+class PartRates(Callback):
+    """Let a `ReinforceController` shift learning rate between the network's two parts.
+
+    The B-GRU's rate is multiplied by ``2**offset``, and the CNN's divided by it: free
+    rates would both sink, since over a few steps a lower one nearly always looks
+    better. A move's reward is the log fall in validation MSE against the weights that
+    the same steps would have reached at the rates before it.
+    """
+
+    def __init__(self, interval: int, rng: np.random.Generator, n_steps: int) -> None:
+        self.controller = ReinforceController(rng)
+        self.interval, self.n_steps, self.step = interval, n_steps, 0
+        self.move = 0.0
+        self.starts: list[list[Tensor]] = []
+
+    def on_epoch_begin(self, net: Any, dataset_valid: Any = None, **_: Any) -> None:
+        self.held_out, _prices = dataset_valid[:_MAX_REWARD_ROWS]
+
+    def on_grad_computed(self, net: Any, **_: Any) -> None:
+        groups, factor = net.optimizer_.param_groups, 2**self.controller.offset
+        self.scheduled = [group["lr"] for group in groups]
+        groups[0]["lr"] *= factor
+        groups[1]["lr"] /= factor
+
+    def on_batch_end(self, net: Any, training: bool = False, **_: Any) -> None:
+        if not training:
+            return
+        groups = net.optimizer_.param_groups
+        for group, rate in zip(groups, self.scheduled, strict=True):
+            group["lr"] = rate  # Many schedulers go on from the rate that they find.
+        self.step += 1
+        if self.step % self.interval:
+            return
+        parts = [[weights.detach() for weights in group["params"]] for group in groups]
+        ends = [[weights.clone() for weights in part] for part in parts]
+        self.controller.learn(self._reward(net.module_.eval(), parts, ends))
+        before = self.controller.offset
+        self.move = self.controller.act(min(self.step / self.n_steps, 1)) - before
+        self.starts = ends
+
+    def on_epoch_end(self, net: Any, **_: Any) -> None:
+        factor = 2**self.controller.offset
+        net.history.record("gru_rate_factor", factor)
+        net.history.record("cnn_rate_factor", 1 / factor)
+        net.history.record("rate_policy", self.controller.probabilities.tolist())
+
+    def _reward(
+        self, module: nn.Module, parts: list[list[Tensor]], ends: list[list[Tensor]]
+    ) -> float:
+        if not self.move:
+            return 0.0
+        with_move = self._log_error(module)
+        for part, starts, sign in zip(parts, self.starts, (1, -1), strict=True):
+            for weights, start in zip(part, starts, strict=True):
+                weights.lerp_(start, 1 - 2 ** (-sign * self.move))
+        without_move = self._log_error(module)
+        for part, kept in zip(parts, ends, strict=True):
+            for weights, end in zip(part, kept, strict=True):
+                weights.copy_(end)
+        return without_move - with_move
+
+    @torch.no_grad()
+    def _log_error(self, module: nn.Module) -> float:
+        X = self.held_out
+        errors = X["weight"] * (module(X["features"]) - X["target"]).square()
+        return math.log(errors.mean().item() + 1e-12)

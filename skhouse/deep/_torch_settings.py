@@ -1,0 +1,46 @@
+"""Shield a fit or a prediction from the caller's global settings of torch."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+import torch
+from torch.backends import cudnn
+
+
+@contextlib.contextmanager
+def default_modes() -> Iterator[None]:
+    """Undo `no_grad`, `inference_mode` and `set_default_device`, in this thread."""
+    # A device context slows every operation, so enter it only where it is needed.
+    on_cpu = torch.get_default_device().type == "cpu"
+    with (
+        contextlib.nullcontext() if on_cpu else torch.device("cpu"),
+        torch.inference_mode(False),
+    ):
+        yield
+
+
+class _DeterministicConvolutions(contextlib.ContextDecorator):
+    """Make cuDNN choose the same algorithms each time, and only deterministic ones.
+
+    Its flags belong to the process, so the last of overlapping fits restores them.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_fits = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_fits:
+                self._saved = cudnn.deterministic, cudnn.benchmark
+                cudnn.deterministic, cudnn.benchmark = True, False
+            self._n_fits += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_fits -= 1
+            if not self._n_fits:
+                cudnn.deterministic, cudnn.benchmark = self._saved
+
+
+deterministic_convolutions = _DeterministicConvolutions()
