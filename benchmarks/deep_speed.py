@@ -41,6 +41,7 @@ def same_network(batch_size):
         n_members=1,
         linear_skip=False,
         loss="mse",
+        solver="adam",
         alpha=0,
         max_iter=EPOCHS,
         batch_size=batch_size,

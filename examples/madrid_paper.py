@@ -30,3 +30,9 @@ print(f"\n{'epoch':>5}{'MSE weight':>12}{'Dice weight':>13}{'validation MSE':>16
 history = zip(model.loss_weights_, model.validation_curve_, strict=True)
 for epoch, ((mse, dice), error) in enumerate(history, start=1):
     print(f"{epoch:5}{mse:12.2f}{dice:13.2f}{error:16.3f}")
+
+weights = model.factor_weights_.sort_values(ascending=False)
+print(f"\nThe agent raised {(weights > 1).sum()} of {len(weights)} columns. The ends:")
+print(weights.iloc[[*range(5), *range(-5, 0)]].round(2).to_string())
+last = model.history_[-1]
+print(f"The B-GRU's last rate was {last['gru_rate_factor']:.2f} times the schedule's.")

@@ -19,10 +19,10 @@ from skhouse.deep._controller import ReinforceController
 _N_ACTS, _MIN_INTERVAL, _MAX_INTERVAL = 50, 5, 20
 _MIN_TRIAL_ROWS, _MAX_TRIALS = 8, 512
 _MAX_REWARD_ROWS = 256
-# Tuned on synthetic tables with noise columns, and on validation splits of real ones.
+# A column of noise that is learned by heart gains a few times 1 / n_sales.
 _COST_TIMES_SALES = 10.0
+_MAX_COST = 0.05  # Of the best column's gain, or a slow starter would lose all columns.
 _POLICY_RATE, _MAX_LOGIT = 0.3, 3.0
-_MODE, _TOP = "change", 2.0
 
 
 def acting_interval(n_steps: int) -> int:
@@ -31,7 +31,15 @@ def acting_interval(n_steps: int) -> int:
 
 
 class ColumnEmphasis(Callback):
-    """Learn for each column the chance that it is worth keeping: a two-armed bandit."""
+    """Learn for each column the chance that it is worth keeping: a two-armed bandit.
+
+    An act tries both arms on a few training sales: keep the column, or swap in another
+    sale's. Keeping earns the squared change in value, as a share of the MSE. Near a
+    minimum that is the rise in error to expect from a swap, with far less noise than
+    the rise itself. Swapping earns a column's cost back. The policy's log odds move by the
+    difference of the two over their sum, and the emphasis is twice the chance of
+    keeping. Features with the same label in `factors` are one column.
+    """
 
     def __init__(
         self,
@@ -43,7 +51,7 @@ class ColumnEmphasis(Callback):
         labels, self.factors = np.unique(factors, return_inverse=True)
         self.interval, self.rng = interval, rng
         self.n_trials = min(max_rows, _MAX_TRIALS)
-        self.logits = np.zeros(len(labels))
+        self.logits, self.gains = np.zeros((2, len(labels)))
         self.step, self.top_rate = 0, 0.0
 
     def on_epoch_begin(self, net: Any, dataset_train: Any = None, **_: Any) -> None:
@@ -59,15 +67,17 @@ class ColumnEmphasis(Callback):
         pace = _POLICY_RATE * rate / (self.top_rate or 1)
 
         tried, gains = self._try_columns(net.module_.eval())
+        self.gains[tried] = gains
         cost = _COST_TIMES_SALES / len(self.sales["target"])
-        self.logits[tried] += pace * (gains - cost) / (np.abs(gains) + cost)
+        cost = min(cost, _MAX_COST * self.gains.max()) or cost
+        self.logits[tried] += pace * (gains - cost) / (gains + cost)
         self.logits = self.logits.clip(-_MAX_LOGIT, _MAX_LOGIT)
-        emphasis = np.minimum(2 * expit(self.logits[self.factors]), _TOP)
+        emphasis = 2 * expit(self.logits[self.factors])
         net.module_.emphasis.copy_(torch.from_numpy(emphasis))
 
     @torch.no_grad()
     def _try_columns(self, module: nn.Module) -> tuple[np.ndarray, np.ndarray]:
-        """Return some columns, and by what share of the error each is missed."""
+        """Return some columns, and the reward for keeping each."""
         features, n_columns = self.sales["features"], len(self.logits)
         n_rows = max(_MIN_TRIAL_ROWS, self.n_trials // (n_columns + 1))
         tried = self.rng.permutation(n_columns)[: max(1, self.n_trials // n_rows - 1)]
@@ -77,11 +87,8 @@ class ColumnEmphasis(Callback):
             swapped.to(features.device), features[donors], features[rows]
         )
         values = module(trials.flatten(0, 1)).view(-1, n_rows)
-        errors = (values - self.sales["target"][rows, 0]).square().mean(dim=1)
-        if _MODE == "change":
-            gains = (values[1:] - values[0]).square().mean(dim=1) / errors[0]
-        else:
-            gains = errors[1:] / errors[0] - 1
+        error = (values[0] - self.sales["target"][rows, 0]).square().mean()
+        gains = (values[1:] - values[0]).square().mean(dim=1) / error
         return tried, gains.nan_to_num().cpu().numpy().astype(float)
 
 

@@ -65,7 +65,7 @@ class BGRUCNNRegressor(DeepRegressor):
         kernel_sizes: Any = (1, 3, 5),
         n_frequencies: int = 4,
         activation: str = "relu",
-        dropout: float = 0.0,
+        dropout: float | str = 0.0,
         n_members: int | str = "auto",
         linear_skip: bool = True,
         input_noise: float = 0.0,

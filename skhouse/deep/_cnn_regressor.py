@@ -58,7 +58,7 @@ class CNNRegressor(DeepRegressor):
         n_filters: int = 16,
         kernel_size: int = 3,
         activation: str = "relu",
-        dropout: float = 0.0,
+        dropout: float | str = 0.0,
         n_members: int | str = "auto",
         linear_skip: bool = True,
         input_noise: float = 0.0,

@@ -50,8 +50,9 @@ n_frequencies : int, default=4
 activation : str, default="relu"
     Of the dense layers: "relu", "silu", "gelu", "elu", "tanh", "logistic" or
     "identity".
-dropout : float, default=0.0
+dropout : float or "auto", default="auto" for DeepMLPRegressor, else 0.0
     Share of each dense layer's units, and of any GRU's states, to drop in training.
+    "auto" is 0.1 with Muon, and else 0.
 n_members : int or "auto", default="auto"
     Networks trained side by side, whose mean is the prediction. "auto" takes more
     for small tables and small networks, where they cost little.
@@ -64,8 +65,10 @@ controller : "reinforce" or None, default="reinforce"
     For the adaptive loss only. None keeps its two terms equal. "reinforce" is the
     Madrid paper's agent, which pushes them apart, learns each column's emphasis, and
     shifts learning rate between the B-GRU and the CNN. Under 50 sales it is off.
-solver : {"adam", "rmsprop", "sgd"}, default="adam"
-    The optimiser; "sgd" has momentum 0.9.
+solver : str, default="auto" for DeepMLPRegressor, else "adam"
+    "adam", "rmsprop", "sgd" with momentum 0.9, or "muon", which is Adam but for the
+    dense layers' matrices. "auto" is Muon for layers of 32 to 64 units and 500 sales
+    or more, and else Adam.
 beta_1, beta_2 : float, default=0.9, 0.99
     Adam's decay rates for the gradient's mean and square. Its authors' are 0.9, 0.999.
 alpha : float or "auto", default="auto"
@@ -100,7 +103,7 @@ weights_ : dict of ndarray
     The torch module's state.
 n_parameters_ : int
     The number of weights, over all members.
-n_members_, batch_size_, learning_rate_, alpha_ : int or float
+n_members_, batch_size_, learning_rate_, alpha_, solver_ : int, float or str
     The values used, with "auto" settled.
 loss_curve_ : list of float
     Each epoch's training loss, on the standardised (log) price.

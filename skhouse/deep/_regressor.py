@@ -35,6 +35,7 @@ from skhouse.deep._callbacks import (
 from skhouse.deep._ensemble import EnsembleModule
 from skhouse.deep._loss import PLAIN_LOSSES
 from skhouse.deep._member_layers import ACTIVATIONS
+from skhouse.deep._muon import MIN_WIDTH
 from skhouse.deep._torch_settings import default_modes, deterministic_convolutions
 from skhouse.deep._training import SOLVERS, Training, TrainingPlan, factors_of
 
@@ -58,6 +59,8 @@ _SELECTION_THRESHOLD = 1.3
 # the benchmark tables.
 _LEARNING_RATE, _LEARNING_RATE_WIDTH = 0.02, 128  # Wider layers get a lower rate.
 _CONSTANT_RATE_FACTOR = 0.1
+_MUON_DROPOUT, _MUON_STEP_SHARE, _MUON_MIN_SALES = 0.1, 0.7, 500
+_MUON_MAX_WIDTH = 64  # A step's cost grows with the cube of the width.
 
 
 class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
@@ -67,13 +70,13 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
         **BaseHouseRegressor._parameter_constraints,
         "hidden_layer_sizes": [COUNT, "array-like"],
         "activation": [StrOptions(set(ACTIVATIONS))],
-        "dropout": [_SHARE],
+        "dropout": [AUTO, _SHARE],
         "n_members": [AUTO, COUNT],
         "linear_skip": ["boolean"],
         "input_noise": [NOT_NEGATIVE],
         "loss": [StrOptions({"adaptive", *PLAIN_LOSSES})],
         "controller": [StrOptions({"reinforce"}), None],
-        "solver": [StrOptions(set(SOLVERS))],
+        "solver": [AUTO, StrOptions(set(SOLVERS))],
         "beta_1": [_SHARE],
         "beta_2": [_SHARE],
         "alpha": [AUTO, NOT_NEGATIVE],
@@ -92,7 +95,7 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
 
     hidden_layer_sizes: Any
     activation: str
-    dropout: float
+    dropout: float | str
     n_members: int | str
     linear_skip: bool
     input_noise: float
@@ -161,6 +164,7 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
 
         generator = torch.Generator(resolve_device(self.device))
         generator.manual_seed(int(rng.integers(2**63)))
+        self.solver_ = self._solver(len(sales.target))
         self._arguments_ = self._arguments(*sales.homes.features.shape)
         plan = self._plan(sales)
         module = self._module(**self._arguments_, generator=generator).float()
@@ -200,11 +204,12 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
         return module
 
     def _arguments(self, n_sales: int, n_features: int) -> dict[str, Any]:
+        automatic_dropout = _MUON_DROPOUT if self.solver_ == "muon" else 0
         arguments = self._module_arguments() | {
             "n_features": n_features,
             "hidden_layer_sizes": self._sizes("hidden_layer_sizes"),
             "activation": str(self.activation),
-            "dropout": float(self.dropout),
+            "dropout": float(given_or(self.dropout, automatic_dropout)),
             "linear_skip": bool(self.linear_skip),
             "input_noise": float(self.input_noise),
         }
@@ -258,6 +263,7 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
         batch_size = min(int(given_or(self.batch_size, batch_size)), n_kept)
         self._check_batch(self._arguments_, batch_size)
         n_steps = self._automatic_steps(n_kept, self._arguments_["n_features"])
+        n_steps *= _MUON_STEP_SHARE if self.solver_ == "muon" else 1
         epochs = np.clip(round(n_steps / math.ceil(n_kept / batch_size)), 10, 100)
         schedule = given_or(self.schedule, "constant" if stops_early else "one_cycle")
         if _has(callbacks, skorch_callbacks.LRScheduler):
@@ -268,7 +274,7 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
         return TrainingPlan(
             loss=self.loss,
             controller=self.controller if can_steer else None,
-            solver=self.solver,
+            solver=self.solver_,
             betas=(float(self.beta_1), float(self.beta_2)),
             max_iter=int(given_or(self.max_iter, 200 if stops_early else epochs)),
             batch_size=batch_size,
@@ -376,6 +382,12 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
         if self.encoder == "passthrough":
             cause += ', or encoder="passthrough" was given unscaled columns'
         return ValueError(f"Training diverged {how}: {cause}.")
+
+    def _solver(self, n_sales: int) -> str:
+        sizes = self._sizes("hidden_layer_sizes")
+        suits_muon = all(MIN_WIDTH <= size <= _MUON_MAX_WIDTH for size in sizes)
+        suits_muon &= n_sales >= _MUON_MIN_SALES
+        return str(given_or(self.solver, "muon" if suits_muon else "adam"))
 
     def _sizes(self, name: str) -> list[int]:
         return layer_sizes(name, getattr(self, name))

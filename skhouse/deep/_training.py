@@ -17,15 +17,16 @@ from skhouse.deep._callbacks import NamedCallbacks
 from skhouse.deep._controller import LossBalancer
 from skhouse.deep._ensemble import EnsembleModule
 from skhouse.deep._loss import AdaptiveLoss, PlainLoss
+from skhouse.deep._muon import Muon
 from skhouse.deep._net import Batches, OneCycle, SalesNet, WeightDecay, sales_dataset
 
 # `WeightDecay` decays the weights, so that all solvers do it alike.
 SOLVERS = {
     "adam": partial(torch.optim.AdamW, weight_decay=0, fused=True),
+    "muon": partial(Muon, weight_decay=0, fused=True),
     "rmsprop": torch.optim.RMSprop,
     "sgd": partial(torch.optim.SGD, momentum=0.9),
 }
-_USE = {"columns", "rates"}
 
 
 class TrainingPlan(NamedTuple):
@@ -72,7 +73,8 @@ class Training:
             split = predefined_split(held_out)
         n_steps = plan.max_iter * math.ceil(len(rest) / plan.batch_size)
         own = _own_callbacks(module, sales, plan, n_steps, rng)
-        betas = {"optimizer__betas": plan.betas} if plan.solver == "adam" else {}
+        has_betas = plan.solver in ("adam", "muon")
+        betas = {"optimizer__betas": plan.betas} if has_betas else {}
         self._net = SalesNet(
             module,
             sales=sales,
@@ -148,10 +150,8 @@ def _own_callbacks(
     if plan.controller is None:
         return callbacks
     interval, reader = acting_interval(n_steps), sales.reader
-    if len(module.parts()) == 2 and "rates" in _USE:
+    if len(module.parts()) == 2:
         callbacks.append(PartRates(interval, rng, n_steps))
-    if "columns" not in _USE:
-        return callbacks
     module.add_emphasis()
     factors = factors_of(reader.feature_columns, reader.coordinate_columns)
     return [*callbacks, ColumnEmphasis(factors, interval, plan.validation_rows, rng)]

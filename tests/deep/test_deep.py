@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
-from skorch.callbacks import Callback
+from skorch.callbacks import Callback, EpochScoring
 from torch.backends import cudnn
 
 from skhouse.deep import BGRUCNNRegressor, CNNRegressor, DeepMLPRegressor
@@ -115,6 +115,21 @@ def test_epochs_batches_and_decay_follow_the_tables_size():
     assert (few.batch_size_, many.batch_size_) == (20, 100)
     assert few.n_iter_ > many.n_iter_
     assert few.alpha_ == pytest.approx(25 * many.alpha_)
+
+
+def test_muon_is_automatic_for_layers_of_middling_width():
+    fits = [
+        small(hidden_layer_sizes=sizes, max_iter=1).fit(*numbers(n_rows))
+        for sizes, n_rows in [((64, 32), 500), (16, 500), ((64, 128), 500), (64, 499)]
+    ]
+    assert [fit.solver_ for fit in fits] == ["muon", "adam", "adam", "adam"]
+
+
+def test_adams_betas_reach_the_optimiser():
+    seen = []
+    look = EpochScoring(lambda net, *_: seen.append(net.optimizer_.defaults) or 0)
+    small(beta_1=0.8, beta_2=0.999, callbacks=[look]).fit(*numbers(60))
+    assert seen[0]["betas"] == (0.8, 0.999)
 
 
 def test_three_distinct_sales_are_learned_under_automatic_settings():

@@ -30,14 +30,14 @@ from tests.monitoring import logged_r2, r2_monitor
 SMALL = {"hidden_layer_sizes": 16, "n_members": 2, "max_iter": 4, "random_state": 0}
 OVERFIT = {"max_iter": 100, "learning_rate": 0.02, "alpha": 0}
 each_regressor = pytest.mark.parametrize(
-    "regressor", [DeepMLPRegressor, CNNRegressor, BGRUCNNRegressor]
+    "cls", [DeepMLPRegressor, CNNRegressor, BGRUCNNRegressor]
 )
 X = np.random.default_rng(0).standard_normal((100, 6))
 X, y = X[:, 1:], np.exp(12 + 0.3 * X[:, 0] + 0.3 * X[:, 1])
 
 
-def small(*callbacks, regressor=DeepMLPRegressor, **settings):
-    return regressor(callbacks=list(callbacks), **SMALL | settings)
+def small(*callbacks, cls=DeepMLPRegressor, **settings):
+    return cls(callbacks=list(callbacks), **SMALL | settings)
 
 
 def column(model, key):
@@ -64,9 +64,9 @@ def test_every_event_is_sent_in_skorchs_order():
 
 
 @each_regressor
-def test_the_history_is_plain_data(regressor):
+def test_the_history_is_plain_data(cls):
     scoring = EpochScoring(lambda *_: np.float32(0.5), name="half")
-    model = small(scoring, regressor=regressor).fit(X, y)
+    model = small(scoring, cls=cls).fit(X, y)
     assert json.loads(json.dumps(model.history_)) == model.history_
     assert column(model, "epoch") == [1, 2, 3, 4]
     assert column(model, "train_loss") == model.loss_curve_
@@ -75,12 +75,12 @@ def test_the_history_is_plain_data(regressor):
 
 
 @each_regressor
-def test_early_stopping_stops_and_loads_the_best(regressor):
+def test_early_stopping_stops_and_loads_the_best(cls):
     stopping = EarlyStopping(patience=3, threshold=0, load_best=True)
-    model = small(stopping, regressor=regressor, **OVERFIT).fit(X, y)
+    model = small(stopping, cls=cls, **OVERFIT).fit(X, y)
     assert model.best_iter_ == np.argmin(model.validation_curve_) + 1
     assert model.n_iter_ == model.best_iter_ + 3
-    built_in = small(regressor=regressor, n_iter_no_change=3, tol=0, **OVERFIT)
+    built_in = small(cls=cls, n_iter_no_change=3, tol=0, **OVERFIT)
     assert_array_equal(model.predict(X), built_in.fit(X, y).predict(X))
     model.set_params(callbacks__EarlyStopping__load_best=False).fit(X, y)
     assert model.best_iter_ == model.n_iter_ == built_in.n_iter_
@@ -112,9 +112,9 @@ def test_reading_validation_rows_turns_them_on(callback, validates, n_rows):
 
 
 @each_regressor
-def test_a_scheduler_replaces_ours(regressor):
+def test_a_scheduler_replaces_ours(cls):
     scheduler = LRScheduler("StepLR", step_size=1, gamma=0.5)
-    model = small(scheduler, regressor=regressor, learning_rate=0.08).fit(X, y)
+    model = small(scheduler, cls=cls, learning_rate=0.08).fit(X, y)
     assert_allclose(column(model, "event_lr"), [0.08, 0.04, 0.02, 0.01])
 
 
@@ -131,9 +131,9 @@ def test_weights_decay_at_the_schedulers_rate():
 
 
 @each_regressor
-def test_a_checkpoint_saves_and_loads_the_best_epoch(regressor, tmp_path):
+def test_a_checkpoint_saves_and_loads_the_best_epoch(cls, tmp_path):
     checkpoint = Checkpoint(dirname=tmp_path, f_pickle="net.pkl", load_best=True)
-    model = small(checkpoint, regressor=regressor, **OVERFIT | {"max_iter": 15})
+    model = small(checkpoint, cls=cls, **OVERFIT | {"max_iter": 15})
     model.fit(X, y)
     assert model.best_iter_ == np.argmin(model.validation_curve_) + 1 < model.n_iter_
     assert column(model, "event_cp") == column(model, "valid_loss_best")
@@ -205,7 +205,7 @@ def test_scikit_learns_callbacks_work_beside_them():
     model = small(EarlyStopping(patience=2, threshold=1))
     model.set_callbacks(monitor).fit(X, y)
     assert len(logged_r2(monitor)) >= model.n_iter_ == 3
-    assert logged_r2(monitor)[-1] == pytest.approx(model.score(X, y))
+    assert logged_r2(monitor).iloc[-1] == pytest.approx(model.score(X, y))
 
 
 def test_ctrl_c_is_not_taken_for_early_stopping():

@@ -24,6 +24,7 @@ from skhouse.deep import (
 from skhouse.deep._bgru_cnn import Tokens
 from skhouse.deep._gru import BidirectionalGRU
 from skhouse.deep._member_layers import Convolutions, Head
+from skhouse.deep._muon import Muon
 from skhouse.deep._net import Batches
 
 Y, P = torch.tensor([[0.2, 0.5, 0.8], [0.3, 0.5, 0.6]], dtype=torch.float64)
@@ -182,6 +183,21 @@ def test_an_epoch_has_each_row_once_in_equal_batches(generator):
     assert sorted(torch.cat([x for x, _ in first]).tolist()) == rows.tolist()
     assert all(torch.equal(x, -y) for x, y in first)
     assert not torch.equal(first[0][0], second[0][0])
+
+
+@pytest.mark.parametrize("shape", [(2, 32, 50), (2, 50, 32)])
+def test_muon_moves_a_matrix_by_its_gradients_singular_vectors(generator, shape):
+    matrix, bias = (nn.Parameter(torch.zeros(s).double()) for s in (shape, (2, 32, 1)))
+    matrix.grad, bias.grad = (normal(generator, *w.shape) for w in (matrix, bias))
+    optimizer = Muon([matrix, bias], lr=0.1, weight_decay=0)
+    optimizer.step()
+    u, s, v = torch.linalg.svd(matrix.grad, full_matrices=False)
+    s = s / s.norm(dim=1, keepdim=True)
+    for _ in range(4):
+        s = 3.4445 * s - 4.775 * s**3 + 2.0315 * s**5
+    assert_close(matrix.detach(), -0.1 * 0.2 * 50**0.5 * u * s[:, None] @ v)
+    assert_close(bias.detach(), -0.1 * bias.grad.sign(), atol=1e-4, rtol=0)  # Adam's.
+    optimizer.load_state_dict(optimizer.state_dict())  # As `Checkpoint` does.
 
 
 # The loss
