@@ -17,15 +17,15 @@ from torch import Tensor, nn
 from skhouse.deep._controller import ReinforceController
 
 _N_ACTS, _MIN_INTERVAL, _MAX_INTERVAL = 50, 5, 20
-_MIN_TRIAL_ROWS, _MAX_TRIALS = 8, 512
+_MIN_TRIAL_ROWS, _MAX_TRIALS = 8, 256
 _MAX_REWARD_ROWS = 256
-# A column of noise that is learned by heart gains a few times 1 / n_sales.
-_COST_TIMES_SALES = 10.0
+# Tuned on made-up tables of mostly noise, and checked on validation rows of real ones.
+_COST_TIMES_SALES = 30.0
 _MAX_COST = 0.05  # Of the best column's gain, or a slow starter would lose all columns.
-_POLICY_RATE, _MAX_LOGIT = 0.3, 3.0
+_WAIT, _POLICY_RATE, _MAX_LOGIT = 0.3, 0.4, 3.0
 
 
-def acting_interval(n_steps: int) -> int:
+def _interval(n_steps: int) -> int:
     """Return how many training steps lie between two acts."""
     return min(max(n_steps // _N_ACTS, _MIN_INTERVAL), _MAX_INTERVAL)
 
@@ -36,20 +36,22 @@ class ColumnEmphasis(Callback):
     An act tries both arms on a few training sales: keep the column, or swap in another
     sale's. Keeping earns the squared change in value, as a share of the MSE. Near a
     minimum that is the rise in error to expect from a swap, with far less noise than
-    the rise itself. Swapping earns a column's cost back. The policy's log odds move by the
-    difference of the two over their sum, and the emphasis is twice the chance of
-    keeping. Features with the same label in `factors` are one column.
+    the rise itself. Swapping saves a cost. The policy's log odds move by the difference
+    of the two over their sum, and the emphasis is twice the chance of keeping. Features
+    with the same label in `factors` are one column.
     """
 
     def __init__(
         self,
         factors: np.ndarray,
-        interval: int,
+        n_steps: int,
         max_rows: int,
         rng: np.random.Generator,
     ) -> None:
         labels, self.factors = np.unique(factors, return_inverse=True)
-        self.interval, self.rng = interval, rng
+        self.interval, self.rng = _interval(n_steps), rng
+        # A column that matters only with another takes the network a while to find.
+        self.first_step = _WAIT * min(n_steps, _N_ACTS * self.interval)
         self.n_trials = min(max_rows, _MAX_TRIALS)
         self.logits, self.gains = np.zeros((2, len(labels)))
         self.step, self.top_rate = 0, 0.0
@@ -59,7 +61,7 @@ class ColumnEmphasis(Callback):
 
     def on_batch_end(self, net: Any, training: bool = False, **_: Any) -> None:
         self.step += training
-        if not training or self.step % self.interval:
+        if not training or self.step % self.interval or self.step < self.first_step:
             return
         # Slow down with the network, which must have steps left to adapt.
         rate = net.optimizer_.param_groups[0]["lr"]
@@ -70,6 +72,8 @@ class ColumnEmphasis(Callback):
         self.gains[tried] = gains
         cost = _COST_TIMES_SALES / len(self.sales["target"])
         cost = min(cost, _MAX_COST * self.gains.max()) or cost
+        # Emphasis magnifies a column's noise too, which must not then pay its way.
+        cost *= np.maximum(2 * expit(self.logits[tried]), 1) ** 2
         self.logits[tried] += pace * (gains - cost) / (gains + cost)
         self.logits = self.logits.clip(-_MAX_LOGIT, _MAX_LOGIT)
         emphasis = 2 * expit(self.logits[self.factors])
@@ -101,9 +105,9 @@ class PartRates(Callback):
     the same steps would have reached at the rates before it.
     """
 
-    def __init__(self, interval: int, rng: np.random.Generator, n_steps: int) -> None:
+    def __init__(self, n_steps: int, rng: np.random.Generator) -> None:
         self.controller = ReinforceController(rng)
-        self.interval, self.n_steps, self.step = interval, n_steps, 0
+        self.interval, self.n_steps, self.step = _interval(n_steps), n_steps, 0
         self.move = 0.0
         self.starts: list[list[Tensor]] = []
 

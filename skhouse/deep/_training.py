@@ -12,7 +12,7 @@ from skorch.helper import predefined_split
 from torch import Generator, nn
 
 from skhouse._core import Sales
-from skhouse.deep._agent import ColumnEmphasis, PartRates, acting_interval
+from skhouse.deep._agent import ColumnEmphasis, PartRates
 from skhouse.deep._callbacks import NamedCallbacks
 from skhouse.deep._controller import LossBalancer
 from skhouse.deep._ensemble import EnsembleModule
@@ -149,12 +149,12 @@ def _own_callbacks(
         callbacks.append(LossBalancer(plan.controller, rng))
     if plan.controller is None:
         return callbacks
-    interval, reader = acting_interval(n_steps), sales.reader
     if len(module.parts()) == 2:
-        callbacks.append(PartRates(interval, rng, n_steps))
+        callbacks.append(PartRates(n_steps, rng))
     module.add_emphasis()
+    reader = sales.reader
     factors = factors_of(reader.feature_columns, reader.coordinate_columns)
-    return [*callbacks, ColumnEmphasis(factors, interval, plan.validation_rows, rng)]
+    return [*callbacks, ColumnEmphasis(factors, n_steps, plan.validation_rows, rng)]
 
 
 def _as_builtin(value: Any) -> Any:

@@ -87,13 +87,14 @@ class TwoSlopes(nn.Module):
 def test_the_rate_goes_to_the_part_with_more_to_learn(slopes, action):
     features, target = torch.eye(2), torch.tensor(slopes)[:, None]
     X = {"features": features, "target": target, "weight": torch.ones(2, 1)}
-    rates = PartRates(interval=1, rng=np.random.default_rng(0), n_steps=50)
+    rates = PartRates(250, np.random.default_rng(0))
     module = TwoSlopes()
     NeuralNet(
         module,
         nn.MSELoss,
         optimizer__param_groups=[("first", {}), ("second", {})],
-        max_epochs=50,
+        lr=0.002,
+        max_epochs=250,
         iterator_train=Batches,
         train_split=lambda rows: (rows, rows),
         iterator_valid=Batches,
