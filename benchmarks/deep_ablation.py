@@ -10,7 +10,7 @@ from benchmarks.tasks import load_tasks, rmsle, task_parser
 from skhouse.deep import BGRUCNNRegressor, CNNRegressor
 
 NETWORKS = {"CNN": CNNRegressor, "B-GRU-CNN": BGRUCNNRegressor}
-# The controller is the whole agent: of the loss, the columns and the parts' rates.
+# In the B-GRU-CNN the controller also steers the columns and the two parts' rates.
 LOSSES = {
     "MSE": {"loss": "mse"},
     "adaptive": {"loss": "adaptive", "controller": None},

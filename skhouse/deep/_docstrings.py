@@ -62,9 +62,9 @@ input_noise : float, default=0.0
     Standard deviation of the noise added to the scaled features in training.""",
     training="""\
 controller : "reinforce" or None, default="reinforce"
-    For the adaptive loss only. None keeps its two terms equal. "reinforce" is the
-    Madrid paper's agent, which pushes them apart, learns each column's emphasis, and
-    shifts learning rate between the B-GRU and the CNN. Under 50 sales it is off.
+    For the adaptive loss only. None keeps its two terms equal; "reinforce" lets an
+    agent push them apart. In `BGRUCNNRegressor` it also learns each column's emphasis,
+    and shifts learning rate between the B-GRU and the CNN. Under 50 sales it is off.
 solver : str, default="auto" for DeepMLPRegressor, else "adam"
     "adam", "rmsprop", "sgd" with momentum 0.9, or "muon", which is Adam but for the
     dense layers' matrices. "auto" is Muon for layers of 32 to 64 units and 500 sales
@@ -114,10 +114,10 @@ loss_weights_ : ndarray of shape (n_epochs, 2)
 history_ : list of dict
     Each epoch's row of skorch's history, as builtins and without its batches.
 factor_weights_ : Series of shape (n_features_in_,)
-    The agent's emphasis on each column, by name: from 0.1 to 1.9, and 1 without the
-    agent. It is 0 for a column that the network does not see.
+    The agent's emphasis on each column, by name: from 0.1 to 1.9, and 1 if it learned
+    none. It is 0 for a column that the network does not see.
 feature_importances_ : ndarray of shape (n_features_in_,)
-    Those weights as shares of their sum; only after a fit with the agent.
+    Those weights as shares of their sum; only if the agent learned them.
 n_iter_, best_iter_ : int
     The epochs run, and the one whose weights were kept, counted from 1.""",
 )

@@ -146,8 +146,8 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
         weights = self.factor_weights_.to_numpy()
         if "emphasis" not in self.weights_:
             raise AttributeError(
-                'feature_importances_ needs the agent: loss="adaptive" and '
-                'controller="reinforce", on 50 sales or more.'
+                "feature_importances_ needs the agent: a BGRUCNNRegressor with "
+                'loss="adaptive" and controller="reinforce", on 50 sales or more.'
             )
         return weights / (weights.sum() or 1)
 

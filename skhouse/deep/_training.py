@@ -13,6 +13,7 @@ from torch import Generator, nn
 
 from skhouse._core import Sales
 from skhouse.deep._agent import ColumnEmphasis, PartRates
+from skhouse.deep._bgru_cnn import BGRUCNN
 from skhouse.deep._callbacks import NamedCallbacks
 from skhouse.deep._controller import LossBalancer
 from skhouse.deep._ensemble import EnsembleModule
@@ -147,14 +148,14 @@ def _own_callbacks(
         callbacks.append(WeightDecay(plan.alpha))
     if plan.loss == "adaptive":
         callbacks.append(LossBalancer(plan.controller, rng))
-    if plan.controller is None:
+    # The other networks gain nothing from the emphasis, and have only one part.
+    if plan.controller is None or not isinstance(module, BGRUCNN):
         return callbacks
-    if len(module.parts()) == 2:
-        callbacks.append(PartRates(n_steps, rng))
     module.add_emphasis()
     reader = sales.reader
     factors = factors_of(reader.feature_columns, reader.coordinate_columns)
-    return [*callbacks, ColumnEmphasis(factors, n_steps, plan.validation_rows, rng)]
+    emphasis = ColumnEmphasis(factors, n_steps, plan.validation_rows, rng)
+    return [*callbacks, PartRates(n_steps, rng), emphasis]
 
 
 def _as_builtin(value: Any) -> Any:

@@ -10,7 +10,7 @@ from sklearn.metrics import root_mean_squared_log_error as rmsle
 from skorch import NeuralNet
 from torch import nn
 
-from skhouse.deep import BGRUCNNRegressor, DeepMLPRegressor
+from skhouse.deep import BGRUCNNRegressor
 from skhouse.deep._agent import PartRates
 from skhouse.deep._net import Batches, TensorRows
 from skhouse.plotting import FeatureDisplay
@@ -66,7 +66,7 @@ def test_the_history_has_the_parts_rates(steered):
 def test_each_column_has_one_weight(sales):
     X, y = sales
     X = X.assign(id=[f"sale {i}" for i in X.index], size=X["size"].mask(X.index < 9))
-    model = DeepMLPRegressor(8, loss="adaptive", max_iter=4, random_state=0).fit(X, y)
+    model = BGRUCNNRegressor(8, n_members=1, max_iter=6, random_state=0).fit(X, y)
     weights = model.factor_weights_
     assert weights.index.tolist() == X.columns.tolist()
     assert weights["latitude"] == weights["longitude"] > 0
