@@ -195,7 +195,7 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
 
     def _fitted_module(self) -> EnsembleModule:
         """Return the network on the CPU, with nothing left to chance in either mode."""
-        arguments = self._arguments_ | {"dropout": 0.0, "input_noise": 0.0}
+        arguments: dict[str, Any] = self._arguments_ | {"dropout": 0, "input_noise": 0}
         # In float32 a row's last digits would depend on the rest of its batch.
         module = self._module(**arguments, generator=torch.Generator()).double()
         if "emphasis" in self.weights_:
