@@ -65,7 +65,7 @@ def time_studies(n_resamples):
     }
     taken = {f"assesspy {name}": seconds(run) for name, run in theirs.items()}
     taken["assesspy, those three"] = sum(taken.values())
-    taken["ratio_study, all ten statistics"] = ours(100_000)
+    taken["ratio_study, all eleven statistics"] = ours(100_000)
     taken["ratio_study, 10,000 sales"] = ours(10_000)
     title = f"Seconds for 100,000 sales and {n_resamples:,} resamples"
     print_table(title, pd.DataFrame({"seconds": taken}), digits=2)

@@ -14,7 +14,12 @@ from skhouse._utils._compat import (
     svr_from_arrays,
     validate_params,
 )
-from skhouse._utils._device import Backend, backend_for, resolve_device
+from skhouse._utils._device import (
+    Backend,
+    backend_for,
+    default_torch_modes,
+    resolve_device,
+)
 from skhouse._utils._docstrings import document
 from skhouse._utils._fitting import fit_method
 from skhouse._utils._nested_defaults import NestedDefaultsMixin
@@ -57,6 +62,7 @@ __all__ = [
     "check_feature_names_in",
     "check_method_params",
     "check_sample_weight",
+    "default_torch_modes",
     "document",
     "fit_method",
     "given_or",

@@ -1,6 +1,8 @@
 """Where a model computes."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -23,6 +25,20 @@ def resolve_device(device: str) -> str:
         f"device={device!r} needs a GPU, but torch {torch.__version__} finds none. "
         'Use device="cpu" or "auto".'
     )
+
+
+@contextlib.contextmanager
+def default_torch_modes() -> Iterator[None]:
+    """Undo `no_grad`, `inference_mode` and `set_default_device`, in this thread."""
+    import torch
+
+    # A device context slows every operation, so enter it only where it is needed.
+    on_cpu = torch.get_default_device().type == "cpu"
+    with (
+        contextlib.nullcontext() if on_cpu else torch.device("cpu"),
+        torch.inference_mode(False),
+    ):
+        yield
 
 
 class Backend(NamedTuple):

@@ -270,6 +270,14 @@ def _comparables_3(state: State) -> None:
     store |= {name: np.zeros(n, np.float32) for name in ("offset", "leverage", "std")}
 
 
+def _deep_3(state: State) -> None:
+    losses = enumerate(state["loss_curve_"], start=1)
+    history = [{"epoch": number, "train_loss": loss} for number, loss in losses]
+    for epoch, loss in zip(history, state["validation_curve_"], strict=False):
+        epoch["valid_loss"] = loss
+    state["history_"], state["solver_"] = history, state["solver"]
+
+
 def _screened_3(state: State) -> None:
     state["_n_rows_given_"] = getattr(state["regressor_"], "_n_rows_given_", 0)
 
@@ -300,6 +308,7 @@ _STEPS: list[list[tuple[Callable[[State], None], set[str]]]] = [
         (_forecasts_3, {"_response_", "_calendar_"}),
         (_forecasts_3, {"_market_", "_levels_"}),
         (_comparables_3, {"_appraiser_", "_n_rows_given_"}),
+        (_deep_3, {"_arguments_", "n_members_"}),
         (_screened_3, {"screener_", "regressor_"}),
     ],
 ]

@@ -26,6 +26,7 @@ from skhouse._utils import (
     POSITIVE,
     Interval,
     Progress,
+    default_torch_modes,
     document,
     given_or,
     resolve_device,
@@ -43,7 +44,6 @@ from skhouse.comparables._labels import as_index, row_labels
 from skhouse.comparables._requests import match_columns
 from skhouse.comparables._robust_weights import training_robust_weights
 from skhouse.comparables._selection import read_limits
-from skhouse.comparables._torch_state import own_torch_state
 from skhouse.comparables._updating import add_sales, withdraw_sales
 from skhouse.comparables._valuing import Request, ValuedBlock, value_table
 from skhouse.preprocessing import TableEncoder, coordinate_values
@@ -192,7 +192,7 @@ class ComparablesRegressor(BaseSalesRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
-    @own_torch_state
+    @default_torch_modes()
     def predict(self, X: Any) -> np.ndarray:
         """Return each home's typical price, in the unit of the prices seen in `fit`.
 
@@ -208,7 +208,7 @@ class ComparablesRegressor(BaseSalesRegressor):
         return np.concatenate([block.prices() for block in self._value(X, None)])
 
     @validate_params({"confidence": [FRACTION]}, prefer_skip_nested_validation=True)
-    @own_torch_state
+    @default_torch_modes()
     def predict_interval(self, X: Any, confidence: float = 0.9) -> np.ndarray:
         """Return the range in which each home's price falls with that confidence.
 
@@ -231,7 +231,7 @@ class ComparablesRegressor(BaseSalesRegressor):
     @validate_params(
         {"confidence": [FRACTION], **_OPTIONS}, prefer_skip_nested_validation=True
     )
-    @own_torch_state
+    @default_torch_modes()
     @_document_request
     def appraise(
         self,
@@ -271,7 +271,7 @@ class ComparablesRegressor(BaseSalesRegressor):
     @validate_params(
         {"n": [COUNT_OR_ZERO, None], **_OPTIONS}, prefer_skip_nested_validation=True
     )
-    @own_torch_state
+    @default_torch_modes()
     @_document_request
     def comparables(
         self,
@@ -315,7 +315,7 @@ class ComparablesRegressor(BaseSalesRegressor):
         },
         prefer_skip_nested_validation=True,
     )
-    @own_torch_state
+    @default_torch_modes()
     @_document_request
     def adjustments(
         self,
@@ -376,7 +376,7 @@ class ComparablesRegressor(BaseSalesRegressor):
         has_names = hasattr(self, "feature_names_in_")
         return frame if has_names else frame.set_axis(range(len(kinds)), axis=1)
 
-    @own_torch_state
+    @default_torch_modes()
     def update(self, X: Any, y: Any) -> Self:
         """Add new sales as comparables and move the market level on, without training.
 
@@ -425,7 +425,7 @@ class ComparablesRegressor(BaseSalesRegressor):
             )
         return self
 
-    @own_torch_state
+    @default_torch_modes()
     def withdraw(self, labels: Any) -> Self:
         """Remove sales, such as those found not to be at arm's length.
 
@@ -482,7 +482,7 @@ class ComparablesRegressor(BaseSalesRegressor):
             )
         )
 
-    @own_torch_state
+    @default_torch_modes()
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
     ) -> None:

@@ -6,11 +6,10 @@ import numpy as np
 import torch
 
 from skhouse._core import DifferentiableRegressor, Homes, InputGradient
-from skhouse._utils import COUNT_OR_ZERO
+from skhouse._utils import COUNT_OR_ZERO, default_torch_modes
 from skhouse.deep._docstrings import document_deep_regressor
 from skhouse.deep._mlp import DeepMLP
 from skhouse.deep._regressor import DeepRegressor
-from skhouse.deep._torch_settings import default_modes
 from skhouse.preprocessing import TableEncoder
 
 _GRADIENT_ROWS = 256
@@ -31,6 +30,7 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
     loss : {"adaptive", "mse", "huber", "mae"}, default="huber"
         "adaptive" is the weighted sum of MSE and modified Dice, `AdaptiveLoss`.
     {training}
+    {monotone}
     {device}
     {common}
 
@@ -128,7 +128,7 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
     def _automatic_members(self, n_sales: int, n_weights: int) -> int:
         return int(np.clip(200_000 // n_weights, 1, 8 if n_sales < 5_000 else 4))
 
-    @default_modes()
+    @default_torch_modes()
     def _input_gradient(self, homes: Homes, by_network: bool) -> InputGradient:
         module = self._fitted_module().train(by_network)  # Evaluation averages members.
         outputs, slopes = [], []

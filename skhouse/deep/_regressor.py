@@ -23,6 +23,7 @@ from skhouse._utils import (
     Interval,
     Progress,
     StrOptions,
+    default_torch_modes,
     given_or,
     layer_sizes,
     resolve_device,
@@ -32,11 +33,11 @@ from skhouse.deep._callbacks import (
     SkorchCallbacksMixin,
     needs_validation,
 )
+from skhouse.deep._cudnn import deterministic_convolutions
 from skhouse.deep._ensemble import EnsembleModule
 from skhouse.deep._loss import PLAIN_LOSSES
 from skhouse.deep._member_layers import ACTIVATIONS
 from skhouse.deep._muon import MIN_WIDTH
-from skhouse.deep._torch_settings import default_modes, deterministic_convolutions
 from skhouse.deep._training import SOLVERS, Training, TrainingPlan, factors_of
 
 _SHARE = Interval(Real, 0, 1, closed="left")
@@ -151,7 +152,7 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
             )
         return weights / (weights.sum() or 1)
 
-    @default_modes()
+    @default_torch_modes()
     @deterministic_convolutions
     def _fit_model(
         self, sales: Sales, rng: np.random.Generator, progress: Progress
@@ -177,7 +178,7 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
         self._run_epochs(module, training, plan, progress)
         self._check_learned(sales)
 
-    @default_modes()
+    @default_torch_modes()
     def _predict_model(self, homes: Homes) -> np.ndarray:
         module = self._fitted_module().eval()
         n_rows = self._rows_to_score(_PREDICT_ROWS)

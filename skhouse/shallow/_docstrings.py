@@ -18,7 +18,7 @@ alpha : float or "auto", default="auto"
     target. With "auto", "lm" learns it from the data, and raises it for inputs of
     little use; the others use at most 3.
 max_iter : int or "auto", default="auto"
-    Most steps or epochs. "auto" is 40 for "lm", 200 for "adam", 2,000 for "gd".
+    Most steps or epochs. "auto" is 80 for "lm", 200 for "adam", 2,000 for "gd".
 learning_rate : float or "auto", default="auto"
     Step size. "auto" is 0.003 for "adam" and 0.05 for "gd"; "lm" has none.
 batch_size : int or "auto", default="auto"

@@ -214,7 +214,7 @@ class NetworkRegressor(DifferentiableRegressor):
             return _Settings()
         automatic = {
             "lm": _Settings(
-                max_iter=40,
+                max_iter=80,
                 n_iter_no_change=6,
                 validation_fraction=0.0 if self.alpha == "auto" else 0.1,
             ),

@@ -108,6 +108,7 @@ def new_models():
     small = {"hidden_layer_sizes": 3, "max_iter": 10} | seed
     searched = small | {"n_generations": 3, "population_size": 6}
     deep = {"hidden_layer_sizes": (4,), "n_members": 2, "max_iter": 4} | seed
+    dense = deep | {"solver": "adam", "dropout": 0.0}  # As the old files have them.
     comparables = {"max_iter": 20, "n_trees": 8, "n_members": 1} | seed
     return {
         "BPRegressor": skhouse.BPRegressor(**small),
@@ -117,8 +118,8 @@ def new_models():
         "LionSwarmBPRegressor": skhouse.LionSwarmBPRegressor(**searched),
         "PSOBPRegressor": skhouse.PSOBPRegressor(**searched),
         "SeagullBPRegressor": skhouse.SeagullBPRegressor(**searched, log_target=False),
-        "DeepMLPRegressor": skhouse.DeepMLPRegressor(**deep),
-        "DeepMLPRegressor_wide": skhouse.DeepMLPRegressor(**deep),
+        "DeepMLPRegressor": skhouse.DeepMLPRegressor(**dense),
+        "DeepMLPRegressor_wide": skhouse.DeepMLPRegressor(**dense),
         "CNNRegressor": skhouse.CNNRegressor(**deep, n_filters=2),
         "BGRUCNNRegressor": skhouse.BGRUCNNRegressor(**deep),
         "ComparablesRegressor": skhouse.ComparablesRegressor(

@@ -1,23 +1,9 @@
-"""Shield a fit or a prediction from the caller's global settings of torch."""
+"""Let a seed fix the convolutions on a GPU."""
 
 import contextlib
 import threading
-from collections.abc import Iterator
 
-import torch
 from torch.backends import cudnn
-
-
-@contextlib.contextmanager
-def default_modes() -> Iterator[None]:
-    """Undo `no_grad`, `inference_mode` and `set_default_device`, in this thread."""
-    # A device context slows every operation, so enter it only where it is needed.
-    on_cpu = torch.get_default_device().type == "cpu"
-    with (
-        contextlib.nullcontext() if on_cpu else torch.device("cpu"),
-        torch.inference_mode(False),
-    ):
-        yield
 
 
 class _DeterministicConvolutions(contextlib.ContextDecorator):
