@@ -57,7 +57,7 @@ def add_sales(
         batch = against_market(
             new, np.arange(len(new)), rest.target_scale, rest.training_trend
         )
-        check_market_moves(batch, np.count_nonzero(~is_new))
+        check_market_moves(batch, int(np.sum(~is_new)))
         settled, is_kept = _settled(rest, new)
         is_ignored[is_new] = ~is_kept[new.rows.sale]
         if not (is_ignored & is_new & corrects).any():
