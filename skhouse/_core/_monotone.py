@@ -13,6 +13,7 @@ regression on ramps of the free features, as in a partially linear model.
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 
 from skhouse._tables import column_position
@@ -22,10 +23,13 @@ _SAMPLE_ROWS = 20_000
 _N_RAMPS, _N_CONTROL_RAMPS = 12, 3
 _MAX_CONTROLS = 600
 _CONTROL_RIDGE = 3.0
+# Without it, a constrained column would take all that it shares with a free one.
+_RIDGE = 2.0
 # Against the squared error in units of its variance. Tuned on validation splits.
 _ROUGHNESS_PENALTY, _STEEPNESS_PENALTY = 3.0, 300.0
 _LOG_SLOPE_BOUNDS = -12, 5
 _ITERATIONS = 80
+_CATEGORY_ADVICE = ' If it has an order, give it as numbers, of the kind "number".'
 
 
 @record
@@ -68,11 +72,13 @@ def constraint_signs(
     if monotonic_cst is None:
         return {}
     names = list(kinds)
-    if isinstance(monotonic_cst, dict):
+    if isinstance(monotonic_cst, dict | pd.Series):
         given = {
             column_position(column, names, "monotonic_cst"): sign
             for column, sign in monotonic_cst.items()
         }
+        if len(given) < len(monotonic_cst):
+            raise ValueError(f"monotonic_cst gives a column twice: {monotonic_cst}.")
     elif np.shape(monotonic_cst) == (len(names),):
         given = dict(enumerate(monotonic_cst))
     else:
@@ -89,8 +95,9 @@ def constraint_signs(
         if sign and kind not in ("number", "boolean", "ignored"):
             raise ValueError(
                 f"monotonic_cst constrains {names[j]!r}, which is read as a {kind}. "
-                "Only numbers and booleans can be constrained. If it has an order, "
-                'give it as numbers, with TableEncoder(kinds={name: "number"}).'
+                "Only plain numbers and booleans can be constrained."
+                + _CATEGORY_ADVICE
+                * (kind == "category")
             )
     return {j: int(sign) for j, sign in sorted(given.items()) if sign}
 
@@ -170,10 +177,11 @@ def _minimise_error(
         residual = target - effects.sum(axis=1)
         left = unexplained(residual)
         # With the noise variance profiled out, the squared error enters by its log.
-        squares = residual @ left + 1e-9
+        squares = residual @ left + _RIDGE * (slopes**2).sum() + 1e-9
         pull = -len(left) / squares * left[:, None]
         bends = np.diff(log_slopes)
         of_slopes = slopes * np.einsum("njr,nj->jr", ramps, pull * factors)
+        of_slopes += len(left) / squares * _RIDGE * slopes**2
         of_slopes -= _ROUGHNESS_PENALTY * np.diff(bends, prepend=0, append=0)
         of_steepness = free.T @ (pull * effects * (1 - bounded**2))
         of_steepness += _STEEPNESS_PENALTY * steepness

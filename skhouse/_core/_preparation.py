@@ -102,7 +102,10 @@ def prepare_sales(
             scaling, features = _scaled(homes.features, scales)
     reader = replace(reader, scaling=scaling)
     feature_signs = np.array([signs.get(j, 0) for j in reader.feature_columns])
-    feature_signs *= reader.feature_kinds == "value"
+    # A later year of building is a lower age.
+    feature_signs *= 1 * (reader.feature_kinds == "value") - (
+        reader.feature_kinds == "age"
+    )
     if scaling is not None:
         is_number = (reader.feature_kinds == "value") & (feature_signs >= 0)
         is_number &= ~np.isin(reader.feature_columns, reader.coordinate_columns)

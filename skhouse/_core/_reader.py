@@ -12,9 +12,11 @@ from skhouse._core._trend import Trend, clip_to_period, market_level
 from skhouse._tables import read_numbers, take_rows
 from skhouse._utils import record
 from skhouse.preprocessing import (
+    AGE_RANGE,
     Imputer,
     Scaling,
     TableEncoder,
+    encoder_ages,
     encoder_features,
     encoder_values,
     has_imputer,
@@ -215,6 +217,9 @@ class HomeReader:
                 self.deflation.factors(values[:, self.date_column]),
                 self.deflation.factors(days),
             )
+        if (is_age := self.feature_kinds == "age").any():  # Homes age past the period.
+            values[:, self.date_column] = np.nan_to_num(days, nan=self.period[1])
+            features[:, is_age] = encoder_ages(self.encoder, values)
         return features
 
     def value_slopes(self, homes: Homes, slopes: np.ndarray) -> np.ndarray:
@@ -229,6 +234,12 @@ class HomeReader:
             slopes[..., sizes.features] += sizes.slopes(unscaled)
         if self.deflation is not None and homes.days is not None:
             slopes[..., self.deflation.features] *= self.deflation.factors(homes.days)
+        for age in np.flatnonzero(self.feature_kinds == "age"):
+            built = np.argmax(self.feature_columns == self.feature_columns[age])
+            is_moving = (unscaled[:, age] > AGE_RANGE[0]) & (
+                unscaled[:, age] < AGE_RANGE[1]
+            )
+            slopes[..., built] -= slopes[..., age] * is_moving
         return slopes
 
     def _without_gaps(self, values: np.ndarray) -> np.ndarray:

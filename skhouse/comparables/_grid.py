@@ -6,6 +6,7 @@ base, averaged over an order and its reverse. So the lines add up, and a column 
 the two agree has none. Logs become money in proportion, by the logarithmic mean.
 """
 
+import re
 import warnings
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ import pandas as pd
 from scipy.special import exprel
 
 from skhouse._core import HomeReader
+from skhouse._tables import DAYS_PER_YEAR, UNKNOWN_LEVEL
 from skhouse.comparables._appraiser import Appraisal, Appraiser
 from skhouse.comparables._labels import as_objects
 from skhouse.comparables._sale_cells import SaleCells, read_cells
@@ -21,6 +23,7 @@ from skhouse.comparables._selection import Limits, Selection, select_sales
 from skhouse.comparables._valuing import ValuedBlock
 
 _BLOCK_CELLS = 2**21
+_AGE = re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -48,7 +51,8 @@ def warn_of_few_sales(counts: pd.Series, n: int) -> None:
         warnings.warn(
             f"Fewer than {n} sales pass the limits for {len(few):,} of {len(counts):,} "
             f"homes, such as {few.index.tolist()[0]!r}, which has {few.iloc[0]}. A "
-            "home with none has no rows. Widen within=, or lower n.",
+            "home with none has no rows. A gap, or a label that only one sale had, "
+            "meets no limit of within=.",
             stacklevel=2,
         )
 
@@ -64,6 +68,7 @@ def _grid_frame(
     steps, is_shown = _steps(
         appraiser, reader, lines, cells.values[home], stored.values[sale]
     )
+    _mend_lines(block, lines, cells, home, sale, steps, is_shown)
     steps *= scale.std
     level = appraiser.market.level
     steps[:, 0] += level(appraisal.days[home]) - level(store.level_day[sale])
@@ -86,6 +91,7 @@ def _grid_frame(
             "subject": _shown_cells(reader, lines, cells, line, home[pair]),
             "comparable": _shown_cells(reader, lines, stored, line, sale[pair]),
             "amount": amounts[is_shown],
+            "rank": 1 + np.nonzero(selection.filled)[1][pair],
             "price": price[pair],
             "distance": distance[selection.filled][pair],
             "adjusted_price": adjusted[pair],
@@ -156,6 +162,37 @@ def _steps(
         before = np.where(is_first, on_the_day[pair], np.roll(after, 1))
         steps[pair, order[position]] += (after - before) / 2
     return steps, differs
+
+
+def _mend_lines(
+    block: ValuedBlock,
+    lines: list[Line],
+    cells: SaleCells,
+    home: np.ndarray,
+    sale: np.ndarray,
+    steps: np.ndarray,
+    is_shown: np.ndarray,
+) -> None:
+    """Change `steps` and `is_shown` where comparing the values does not tell all."""
+    appraiser, reader, store = block.appraiser, block.reader, block.appraiser.store
+    stored, days = (
+        store.described_cells("adjustments"),
+        appraiser.market.valuation_days(block.homes),
+    )
+    is_own = appraiser.index.sale_ids[sale] == block.ids[home]
+    for number, j in (
+        (n, line.shown[0]) for n, line in enumerate(lines) if n and line.shown
+    ):
+        own, other = cells.values[home, j], stored.values[sale, j]
+        if j in appraiser.ensemble.roles.categories:  # Two rare labels are read alike.
+            is_shown[:, number] |= (own == UNKNOWN_LEVEL) & ~is_own
+        elif _AGE.search(
+            reader.column_names[j]
+        ):  # A home's own ageing is time's doing.
+            years = (days[home] - store.day[sale]) / DAYS_PER_YEAR
+            has_aged = is_own & (np.abs(own - other - years) <= 1)
+            steps[:, 0] += steps[:, number] * has_aged
+            steps[has_aged, number], is_shown[has_aged, number] = 0, False
 
 
 def _in_money(steps: np.ndarray, price: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from skhouse.comparables._labels import as_index
 from skhouse.comparables._sales_store import SaleRows
 
 _MAX_SALES_PER_PARCEL = 50
+_DISTINCT_SHARE = 0.75  # Of the homes. With fewer descriptions, twins are common.
 
 
 class OwnSales(NamedTuple):
@@ -32,7 +33,11 @@ class HomeIndex:
     def __init__(self, rows: SaleRows, home_keys: np.ndarray) -> None:
         self._rows = rows
         codes, self._labels = as_index(rows.label).factorize(use_na_sentinel=False)
-        self.row_ids = _ids(codes, home_keys[rows.sale], rows.parcel)
+        by_label = _label_ids(codes, home_keys[rows.sale])
+        self.row_ids = np.where(rows.parcel > 0, rows.parcel, by_label)
+        parcels = pd.Series(rows.parcel, by_label)[rows.parcel > 0]
+        self._parcels = parcels[~parcels.index.duplicated()]
+        self._contents = pd.Index(pd.unique(home_keys))
         order = np.argsort(rows.sale, kind="stable")
         sales = np.arange(len(home_keys))
         self._first_row = order[rows.sale[order].searchsorted(sales)]
@@ -48,12 +53,29 @@ class HomeIndex:
         )
         self._by_id = np.argsort(self.sale_ids, kind="stable")
         self._sorted_ids = self.sale_ids[self._by_id]
+        self._n_homes = 1 + np.count_nonzero(np.diff(self._sorted_ids))
 
     def ids(
         self, labels: pd.Index, home_keys: np.ndarray, parcels: np.ndarray
     ) -> np.ndarray:
         codes = self._labels.get_indexer(as_index(labels.to_numpy()))
-        return _ids(codes, home_keys, parcels)
+        ids = _label_ids(codes, home_keys)
+        if len(self._parcels):  # A request may lack the parcel that its sale had.
+            found = self._parcels.index.get_indexer(ids)
+            ids = np.where(found < 0, ids, self._parcels.to_numpy()[found])
+        return np.where(parcels > 0, parcels, ids)
+
+    def n_unrecognised(self, ids: np.ndarray, home_keys: np.ndarray) -> int:
+        """Count the homes that seem to be sold ones under another label or parcel.
+
+        That is 0 where twins are common, or most such homes are recognised.
+        """
+        is_alike = self._contents.get_indexer(home_keys) >= 0
+        if not is_alike.any() or len(self._contents) < _DISTINCT_SHARE * self._n_homes:
+            return 0
+        n_known = len(np.unique(self.own_sales(ids[is_alike]).home))
+        n_others = int(is_alike.sum()) - n_known
+        return n_others if n_others > n_known else 0
 
     def own_sales(self, ids: np.ndarray) -> OwnSales:
         first = self._sorted_ids.searchsorted(ids)
@@ -102,6 +124,5 @@ def check_parcels(roles: ColumnRoles, rows: SaleRows) -> None:
         )
 
 
-def _ids(codes: np.ndarray, home_keys: np.ndarray, parcels: np.ndarray) -> np.ndarray:
-    by_label = home_keys ^ pd.util.hash_array(codes.astype(np.int64))
-    return np.where(parcels > 0, parcels, by_label)
+def _label_ids(codes: np.ndarray, home_keys: np.ndarray) -> np.ndarray:
+    return home_keys ^ pd.util.hash_array(codes.astype(np.int64))

@@ -40,7 +40,7 @@ from skhouse.comparables._fitting import AppraiserFit, FitSettings, automatic_st
 from skhouse.comparables._flags import flags
 from skhouse.comparables._grid import adjustment_grid, warn_of_few_sales
 from skhouse.comparables._intervals import value_intervals
-from skhouse.comparables._labels import as_index, row_labels
+from skhouse.comparables._labels import as_index, check_same_order, row_labels
 from skhouse.comparables._requests import match_columns
 from skhouse.comparables._robust_weights import training_robust_weights
 from skhouse.comparables._selection import read_limits
@@ -346,8 +346,8 @@ class ComparablesRegressor(BaseSalesRegressor):
             A row for each home, `sale` and `column` that differs: the cells of the
             `subject` and the `comparable`, and the `amount` in money. The date's line
             holds all of time's effect, and "location" is both coordinates. Each row
-            repeats the sale's `price`, `distance`, `adjusted_price` and `weight`, and
-            the `indicated_value` that the home's shown sales give.
+            repeats the sale's `rank`, `price`, `distance`, `adjusted_price` and
+            `weight`, and the `indicated_value` that the home's shown sales give.
         """
         X = self._match_and_warn(X, as_of)
         self._appraiser_.store.described_cells("adjustments")
@@ -400,6 +400,7 @@ class ComparablesRegressor(BaseSalesRegressor):
         """
         X = self._check_homes(X)
         prices = self._check_prices(y, len(X))
+        check_same_order(X, y)
         takes_log(self.log_target_, prices)  # Refuses zeros among prices.
         with _CHANGING_SALES:
             labels = row_labels(X, self._n_rows_given_)

@@ -1,5 +1,6 @@
 """Requests as a service gets them, and answers as it sends them."""
 
+import contextlib
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -43,8 +44,11 @@ def valuation_day(appraiser: Appraiser, as_of: Any) -> float:
     day = np.nan
     if np.ndim(as_of) == 0 and not isinstance(as_of, int | float | np.number):
         cells = as_cells([as_of])
-        schema = infer_column("as_of", cells, None, NO_HINTS)
-        day = read_column(schema, cells)[0] if schema["kind"] == "date" else np.nan
+        with contextlib.suppress(
+            ValueError
+        ):  # Such as 01/02/2026, which reads two ways.
+            schema = infer_column("as_of", cells, None, NO_HINTS)
+            day = read_column(schema, cells)[0] if schema["kind"] == "date" else np.nan
     if np.isnan(day):
         raise ValueError(
             f'as_of must be one date, such as "2026-01-01"; got {as_of!r}.'

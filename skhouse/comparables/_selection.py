@@ -18,6 +18,7 @@ from skhouse.comparables._sale_cells import SaleCells
 from skhouse.comparables._valuing import ValuedBlock
 
 _N_CANDIDATES = 96
+_MAX_SHARE = 2  # A larger limit was meant in percent, or in the column's unit.
 # Costs are in the model's typical errors. Tuned on validation splits.
 _PER_DISTANCE = 0.5  # Per unit of the projection.
 _PER_MONTH = 0.01
@@ -56,6 +57,8 @@ def read_limits(within: Any, appraiser: Appraiser, reader: HomeReader) -> Limits
             continue
         if column == "date" and column not in names and reader.date_column is not None:
             column = reader.date_column
+        if column == "location" and column not in names:
+            raise ValueError('To limit the location, use within={"distance": ...}.')
         j = column_position(column, names, "within")
         if kinds[j] == "ignored" or j in roles.coordinates:
             raise ValueError(
@@ -66,6 +69,11 @@ def read_limits(within: Any, appraiser: Appraiser, reader: HomeReader) -> Limits
             raise ValueError(
                 f"within[{names[j]!r}] can only be 0, for the same label: it is read "
                 f"as a {kinds[j]}."
+            )
+        if kinds[j] == "number" and float(limit) > _MAX_SHARE:
+            raise ValueError(
+                f"within[{names[j]!r}] is a share of the home's own number, such as "
+                f"0.25, and at most {_MAX_SHARE}; got {limit!r}."
             )
         limits[j] = float(limit)
     return Limits(distance, limits)

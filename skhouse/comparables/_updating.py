@@ -5,6 +5,7 @@ after each change. So the result depends on which sales are held, and not on the
 in which they came or on those that have gone.
 """
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from skhouse._core import HomeReader, Homes, TargetScale, Trend, market_level
-from skhouse._tables import content_keys, distinct_rows
+from skhouse._tables import distinct_rows
 from skhouse.comparables._appraiser import Appraiser, Withdrawn
-from skhouse.comparables._identity import HomeIndex, OwnSales, parcel_keys
+from skhouse.comparables._batch import sort_batch
+from skhouse.comparables._identity import OwnSales, check_parcels, parcel_keys
 from skhouse.comparables._labels import as_index, plain_labels
 from skhouse.comparables._market import updated_trend
 from skhouse.comparables._new_prices import (
@@ -24,7 +26,7 @@ from skhouse.comparables._new_prices import (
 )
 from skhouse.comparables._own_sales import learned_errors, sale_errors
 from skhouse.comparables._sale_cells import read_cells
-from skhouse.comparables._sales_store import SaleRows, SalesStore, make_store, sale_keys
+from skhouse.comparables._sales_store import SaleRows, SalesStore, make_store
 
 
 def add_sales(
@@ -36,16 +38,12 @@ def add_sales(
     n_neighbors: int,
 ) -> tuple[Appraiser, np.ndarray]:
     """Return an appraiser with the sound ones of these sales, and mark the others."""
-    roles, store = appraiser.ensemble.roles, appraiser.store
+    roles = appraiser.ensemble.roles
     blocks = (reader.values(block) for _, block in reader.blocks(X))
     homes = Homes.concatenate([appraiser.homes(reader, values) for values in blocks])
     rows = SaleRows(plain_labels(labels), parcel_keys(roles, X), np.arange(len(X)))
-    held, given = _events(appraiser, rows, homes)
-    is_new = ~pd.Index(given).duplicated(keep="last")
-    is_new &= ~_is_in(given, prices, held, store.price[store.rows.sale])
-    corrects = np.isin(given, held)
-    is_copy = store.holds(sale_keys(roles, homes.values), prices) & (rows.parcel == 0)
-    is_new &= corrects | ~is_copy
+    check_parcels(roles, rows)
+    held, given, is_new, corrects = sort_batch(appraiser, reader, rows, homes, prices)
 
     # A correction that is left out must not take the old price with it.
     is_ignored = np.zeros(len(X), dtype=bool)
@@ -54,6 +52,8 @@ def add_sales(
             appraiser, reader, np.isin(held, given[is_new]), n_neighbors
         )
         new = _new_sales(rest, reader, X, homes, prices, rows, is_new, n_neighbors)
+        replaced = appraiser.store.rows.sale[np.isin(held, given[is_new])]
+        new = _with_features_of(new, appraiser.store, replaced)
         batch = against_market(
             new, np.arange(len(new)), rest.target_scale, rest.training_trend
         )
@@ -62,6 +62,12 @@ def add_sales(
         is_ignored[is_new] = ~is_kept[new.rows.sale]
         if not (is_ignored & is_new & corrects).any():
             return settled, is_ignored
+        refused = labels[is_ignored & is_new & corrects].tolist()
+        warnings.warn(
+            f"The new prices of {refused[:5]} are far from their homes' values, so the "
+            "old ones stay. If those were no market sales, withdraw them.",
+            stacklevel=2,
+        )
         is_new &= ~(is_ignored & corrects)
     return appraiser, is_ignored
 
@@ -72,6 +78,8 @@ def withdraw_sales(
     """Return an appraiser without the rows that have those labels."""
     rows = appraiser.store.rows
     held, wanted = as_index(rows.label), as_index(labels).unique()
+    if wanted.inferred_type == "boolean" != held.inferred_type:
+        raise ValueError("withdraw takes index labels, not a mask. Pass X.index[mask].")
     is_gone = held.isin(wanted)
     if unknown := wanted[~wanted.isin(held[is_gone])].tolist():
         raise ValueError(
@@ -90,33 +98,6 @@ def withdraw_sales(
     if not is_gone.any():
         return appraiser
     return _settled(_without_rows(appraiser, reader, is_gone, n_neighbors), None)[0]
-
-
-def _events(
-    appraiser: Appraiser, rows: SaleRows, homes: Homes
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return a hash of the home and the date, of each held row and each new one."""
-    store, roles = appraiser.store, appraiser.ensemble.roles
-    labels = pd.Index(store.rows.label, dtype=object, tupleize_cols=False).append(
-        pd.Index(rows.label, dtype=object, tupleize_cols=False)
-    )
-    every_row = SaleRows(
-        labels.to_numpy(),
-        np.append(store.rows.parcel, rows.parcel),
-        np.arange(len(labels)),
-    )
-    keys = np.append(store.home_key[store.rows.sale], roles.home_keys(homes.values))
-    days = np.append(store.day[store.rows.sale], appraiser.market.sale_days(homes))
-    events = HomeIndex(every_row, keys).row_ids ^ content_keys(days[:, None])
-    return events[: -len(rows.label)], events[-len(rows.label) :]
-
-
-def _is_in(
-    keys: np.ndarray, prices: np.ndarray, held: np.ndarray, held_prices: np.ndarray
-) -> np.ndarray:
-    return np.isin(
-        keys ^ content_keys(prices[:, None]), held ^ content_keys(held_prices[:, None])
-    )
 
 
 def _without_rows(
@@ -205,6 +186,17 @@ def _new_sales(
         trend_residual=residual.astype(np.float32),
         std=np.maximum(scale.std * appraisal.rough_std, 1e-9).astype(np.float32),
     )
+
+
+def _with_features_of(
+    new: SalesStore, old: SalesStore, replaced: np.ndarray
+) -> SalesStore:
+    """Give a corrected sale its features of before, which never saw its old price."""
+    replaced = replaced[np.unique(old.key[replaced], return_index=True)[1]]
+    found = pd.Index(old.key[replaced]).get_indexer(new.key)
+    features = new.features.copy()
+    features[found >= 0] = old.features[replaced[found[found >= 0]]]
+    return replace(new, features=features)
 
 
 def _as_trained(appraiser: Appraiser) -> Appraiser:

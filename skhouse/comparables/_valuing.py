@@ -1,5 +1,6 @@
 """From a checked table to its values, a block of homes at a time."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from skhouse.comparables._labels import row_labels
 from skhouse.comparables._own_sales import value_known_homes
 from skhouse.comparables._requests import on_day, valuation_day
 
+_MANY_UNRECOGNISED = 10
 _CELLS_PER_NEIGHBOUR = 4  # In the widest arrays that valuing a home makes.
 
 
@@ -64,7 +66,10 @@ def value_table(
     for rows, table in reader.blocks(X, _CELLS_PER_NEIGHBOUR * n_neighbors):
         values, ids = reader.values(table), parcel_keys(roles, table)
         if uses_labels:
-            ids = appraiser.index.ids(labels[rows], roles.home_keys(values), ids)
+            keys = roles.home_keys(values)
+            ids = appraiser.index.ids(labels[rows], keys, ids)
+            if not request.own_sales:
+                _warn_of_unrecognised(appraiser.index.n_unrecognised(ids, keys))
         if day is not None:
             values = on_day(appraiser, reader, values, day)
         homes = appraiser.homes(reader, values)
@@ -79,4 +84,14 @@ def value_table(
         )
         yield ValuedBlock(
             appraiser, reader, request, table, labels[rows], ids, homes, *valued
+        )
+
+
+def _warn_of_unrecognised(n_homes: int) -> None:
+    if n_homes >= _MANY_UNRECOGNISED:
+        warnings.warn(
+            f"{n_homes:,} homes equal sales that the model holds, but have another "
+            "index label or parcel. If they are those homes, their own prices now "
+            "count in their values. Give them the labels or parcels of the fit.",
+            stacklevel=2,
         )

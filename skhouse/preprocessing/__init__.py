@@ -5,6 +5,8 @@ from skhouse.preprocessing._gaps import fit_imputer as fit_imputer
 from skhouse.preprocessing._gaps import never_all_missing as never_all_missing
 from skhouse.preprocessing._gaps import warn_of_empty_rows as warn_of_empty_rows
 from skhouse.preprocessing._leaks import may_be_the_size as may_be_the_size
+from skhouse.preprocessing._newness import AGE_RANGE as AGE_RANGE
+from skhouse.preprocessing._sales import COPY_DAYS as COPY_DAYS
 from skhouse.preprocessing._scaling import Scaling as Scaling
 from skhouse.preprocessing._scaling import clip_slope as clip_slope
 from skhouse.preprocessing._scaling import fit_scaling as fit_scaling
@@ -15,6 +17,7 @@ from skhouse.preprocessing._scaling import soft_clip as soft_clip
 from skhouse.preprocessing._table_encoder import TableEncoder
 from skhouse.preprocessing._table_encoder import column_schema as column_schema
 from skhouse.preprocessing._table_encoder import coordinate_values as coordinate_values
+from skhouse.preprocessing._table_encoder import encoder_ages as encoder_ages
 from skhouse.preprocessing._table_encoder import encoder_features as encoder_features
 from skhouse.preprocessing._table_encoder import encoder_values as encoder_values
 from skhouse.preprocessing._table_encoder import fit_distinct_rows as fit_distinct_rows

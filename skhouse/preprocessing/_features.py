@@ -20,6 +20,7 @@ from skhouse._tables import (
 from skhouse.preprocessing._effects import fit_effects
 from skhouse.preprocessing._gaps import has_rare_gaps
 from skhouse.preprocessing._location import Grids, fit_grids, grid_levels
+from skhouse.preprocessing._newness import age_at_sale, age_sources
 from skhouse.preprocessing._scaling import fit_scaling, medians, scale
 from skhouse.preprocessing._text import WordModel, mean_projection, project
 from skhouse.preprocessing._values import second_values
@@ -27,6 +28,7 @@ from skhouse.preprocessing._values import second_values
 FeatureKind = Literal[
     "value",
     "years",
+    "age",
     "missing",
     "level",
     "frequency",
@@ -44,7 +46,9 @@ class Feature(TypedDict):
     kind: FeatureKind
     column: int | None  # The table's column that it is named after.
     suffix: str
-    source: int | list[int]  # The column, or for a location the two, of the values.
+    source: (
+        int | list[int]
+    )  # The column, or for a location or an age the two, of the values.
     constant: NotRequired[float]  # What fills a gap, or the level to mark.
     tables: NotRequired[list[np.ndarray]]  # Per grouping, a value per level.
     grids: NotRequired[Grids]
@@ -110,6 +114,10 @@ def fit_features(
         )
     if prices is None:
         return features, values, make_features(features, values)
+    if sources := age_sources(schemas, values):
+        features.append(
+            Feature(kind="age", column=sources[0], suffix="_age", source=sources)
+        )
     if coordinates:
         grids = fit_grids(values[:, coordinates])
         features.append(
@@ -285,6 +293,8 @@ def _make(feature: Feature, values: np.ndarray) -> np.ndarray | float:
         pairs = zip(feature["tables"], _groupings(feature, values), strict=True)
         return sum(table[levels] for table, levels in pairs)
     source = values[:, feature["source"]]
+    if feature["kind"] == "age":
+        return age_at_sale(source)
     if feature["kind"] == "missing":
         return np.isnan(source)
     if feature["kind"] == "level":

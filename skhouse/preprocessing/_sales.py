@@ -11,7 +11,7 @@ from skhouse._tables import (
 )
 from skhouse.preprocessing._leaks import find_leaks, warn_of_leak
 
-_COPY_DAYS = 45  # Like homes at one price within so many days are one sale.
+COPY_DAYS = 45  # Like homes at one price within so many days are one sale.
 _FEW_SALES, _MANY_COPIES = 20, 10
 
 
@@ -20,17 +20,21 @@ def merge_sales(
     values: np.ndarray,
     prices: np.ndarray | None,
     weight: np.ndarray,
+    groups: np.ndarray | None = None,
 ) -> Rows:
     """Merge the rows of each sale, so that no split can part them.
 
-    An ignored column has no say in the result, not even in its order.
+    An ignored column has no say in the result, not even in its order. Rows with
+    different hashes in `groups` are different sales.
     """
     kinds = [schema["kind"] for schema in schemas]
     if 0 < kinds.count("ignored") < len(kinds):
         values = np.delete(values, np.flatnonzero(np.equal(kinds, "ignored")), axis=1)
         kinds = [kind for kind in kinds if kind != "ignored"]
     dates = [j for j, kind in enumerate(kinds) if kind == "date"]
-    return distinct_sales(values, prices, weight, dates, _COPY_DAYS)
+    if groups is not None:
+        values = np.column_stack([values, groups.astype(float)])
+    return distinct_sales(values, prices, weight, dates, COPY_DAYS)
 
 
 def count_sales(rows: Rows, priced: bool) -> np.ndarray:

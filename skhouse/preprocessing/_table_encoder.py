@@ -121,9 +121,10 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         For each output, the position of the column that it came from; -1 for the
         location's effect, which comes from both `coordinates_`.
     feature_kinds_ : ndarray of str of shape (n_features_out,)
-        What each output is: a column's "value", a date in "years", a "missing" mark,
-        a category's "level", "frequency", "effect" or "leading_number", a text's
-        "topic" or the effect of its "words", or the effect of the "location".
+        What each output is: a column's "value", a date in "years", a new home's "age",
+        a "missing" mark, a category's "level", "frequency", "effect" or
+        "leading_number", a text's "topic" or the effect of its "words", or the effect
+        of the "location".
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -250,7 +251,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     ) -> EncodedRows:
         """Without `any_order`, like homes are dealt to folds by position, not price.
 
-        Rows with one hash in `groups` share a fold, unless that is 0.
+        Rows with one hash in `groups` share a fold, unless that is 0. Rows with
+        different ones are never merged.
         """
         X = check_table(self, X, reset=True)
         prices = None if y is None else check_prices(y, len(X), self.decimal)
@@ -259,6 +261,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         if not counted.all():
             X, weight = take_rows(X, np.flatnonzero(counted)), weight[counted]
             prices = None if prices is None else prices[counted]
+            groups = None if groups is None else groups[counted]
 
         names, columns = column_names(self), split_columns(X)
         declared = {column_position(key, names, "kinds") for key in self.kinds or {}}
@@ -271,7 +274,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         self._clear_zero_places(values)
         self._place_unit_ = unit_of_places(values[:, pair])
 
-        rows = merge_sales(self._schema_, values, prices, weight)
+        rows = merge_sales(self._schema_, values, prices, weight, groups)
         sales = take_by_column(values, rows.first)
         # An array's columns have no names by which to tell a size from a leak.
         if drops_leaks and prices is not None and hasattr(self, "feature_names_in_"):
@@ -284,7 +287,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
                         name=names[j], kind="ignored", misleads=True
                     )
                 values[:, dropped] = 0
-                rows = merge_sales(self._schema_, values, prices, weight)
+                rows = merge_sales(self._schema_, values, prices, weight, groups)
                 sales = take_by_column(values, rows.first)
 
         values = sales
@@ -296,7 +299,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         words = self._fit_words(bags, columns, rows, priced=prices is not None)
         folds = rows.folds(N_FOLDS, by_position=not any_order)
         if groups is not None:
-            groups = groups[counted][rows.first]
+            groups = groups[rows.first]
             folds = np.where(groups > 0, (groups % N_FOLDS).astype(np.intp), folds)
         self._features_, values, features = fit_features(
             self._schema_,
@@ -429,6 +432,11 @@ def coordinate_values(encoder: TableEncoder) -> list[int]:
     if pair and pair[0] == pair[1]:
         return [pair[0], second_values(encoder._schema_)[pair[0]]]
     return pair
+
+
+def encoder_ages(encoder: TableEncoder, values: np.ndarray) -> np.ndarray:
+    """Return the features of the kind "age" alone."""
+    return make_features([f for f in encoder._features_ if f["kind"] == "age"], values)
 
 
 def value_columns(encoder: TableEncoder) -> np.ndarray:

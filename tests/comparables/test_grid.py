@@ -166,3 +166,17 @@ def test_the_held_sales_read_back_as_they_were_given(fitted):
     held = model.sales().loc[X.index[:1800]]
     assert_array_equal(held["type"], X["type"][:1800])
     assert_allclose(model.predict(held[:50]), model.predict(X[:50]))
+
+
+def test_rare_labels_get_a_line_and_a_homes_own_ageing_none():
+    X, y = register(400)
+    X = X.assign(age=X["date"].dt.year - X.pop("year_built"), street=X.index)
+    model = quick(parcel="parcel").fit(X, y)
+    resales = X.sort_values("date")[lambda sales: sales.duplicated("parcel")]
+    grid = model.adjustments(resales, 2, own_sales=True)
+    is_own = X["parcel"][grid["sale"]].to_numpy() == X["parcel"][grid.index].to_numpy()
+    assert set(grid["column"][is_own]) == {"date"}
+    assert set(grid["rank"]) == {1, 2}
+    assert (
+        grid[~is_own].groupby(level=0)["column"].agg(lambda c: "street" in set(c)).all()
+    )

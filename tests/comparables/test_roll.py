@@ -152,7 +152,8 @@ def test_a_corrected_training_sale_no_longer_lifts_its_home():
 
 def test_an_absurd_correction_keeps_the_old_price(model, market):
     X, y = market
-    changed = copy.copy(model).update(X[:1], y[:1] * 1000)
+    with pytest.warns(UserWarning, match=r"\['deed 0'\] .* the old ones stay"):
+        changed = copy.copy(model).update(X[:1], y[:1] * 1000)
     assert changed.ignored_sales_.tolist() == [0]
     assert_array_equal(changed.predict(X[:20]), model.predict(X[:20]))
 
@@ -205,3 +206,40 @@ def test_the_callers_torch_settings_change_nothing(sales, context):
     expected = values()
     with context():
         assert_array_equal(values(), expected)
+
+
+def test_a_mask_a_placeholder_and_shuffled_prices_are_refused(model, market):
+    X, y = market[0][1500:], market[1][1500:]
+    with pytest.raises(ValueError, match="not a mask"):
+        copy.copy(model).withdraw(X["rooms"] > 5)
+    with pytest.raises(ValueError, match="must identify single homes"):
+        copy.copy(model).update(X.assign(parcel="000-000"), y)
+    with pytest.raises(ValueError, match="in another order"):
+        copy.copy(model).update(X, y[::-1])
+
+
+def test_twins_keep_their_parcels_and_a_batch_may_come_again():
+    X, y = register(300)
+    later = X[:2].assign(date=X["date"][:2] + pd.Timedelta(days=9))
+    later["parcel"] += [0, 9000]  # A second record of one sale, and a twin's sale.
+    X, y = pd.concat([X, later.set_axis(["copy", "twin"])]), np.append(y, y[:2])
+    model = quick(parcel="parcel").fit(X, y)
+    assert model.sales().loc["twin", "date"] == X.loc["twin", "date"]
+    assert model.n_sales_ == model.update(X, y).n_sales_ == 301
+    model.update(X.loc[["copy"]], [1.1 * y[0]]).update(X[5:6].assign(rooms=9), y[5:6])
+    assert (model.n_sales_, model.sales().loc["deed 5", "rooms"]) == (301, 9)
+
+
+def test_a_tiny_correction_hardly_moves_a_homes_own_value(model, market):
+    X, y = market[0][:9], market[1][:9]
+    after = copy.copy(model).update(X, y + 1).appraise(X)["value"]
+    assert_allclose(after, model.appraise(X)["value"], rtol=0.01)
+
+
+def test_a_roll_that_misses_its_homes_is_told(model, market):
+    X = market[0][:200]
+    pd.testing.assert_frame_equal(
+        model.appraise(X.assign(parcel=None)), model.appraise(X)
+    )
+    with pytest.warns(UserWarning, match="200 homes equal sales that the model holds"):
+        model.appraise(X.assign(parcel=X["parcel"] + 10**6), as_of=LIEN)

@@ -91,3 +91,13 @@ def test_an_array_is_constrained_by_position(signs, encoder):
 def test_a_constraint_that_cannot_hold_is_refused(sales, signs, message):
     with pytest.raises(ValueError, match=message):
         BPRegressor(monotonic_cst=signs).fit(*sales)
+
+
+def test_a_series_of_signs_is_matched_by_name(sales):
+    X, y = sales
+    by_name = BPRegressor(monotonic_cst={"size": 1}, max_iter=5, random_state=0)
+    expected = by_name.fit(X, y).predict(X)
+    signs = pd.Series(0, sorted(X.columns)).mask(lambda s: s.index == "size", 1)
+    assert_allclose(
+        by_name.set_params(monotonic_cst=signs).fit(X, y).predict(X), expected
+    )
