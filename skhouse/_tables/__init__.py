@@ -95,6 +95,7 @@ from skhouse._tables._rows import (
     content_keys,
     distinct_rows,
     distinct_sales,
+    possible_relistings,
     take_by_column,
     take_rows,
 )
@@ -182,6 +183,7 @@ __all__ = [
     "pick",
     "plausible_sales",
     "positive_prices",
+    "possible_relistings",
     "read_codes",
     "read_column",
     "read_coordinates",

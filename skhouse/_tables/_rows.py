@@ -12,6 +12,8 @@ from narwhals.dependencies import is_polars_dataframe
 
 from skhouse._utils import check_sample_weight, safe_indexing
 
+_MAX_LISTINGS = 5
+
 
 class Rows(NamedTuple):
     """The distinct rows of a table, in an order as good as shuffled."""
@@ -65,6 +67,16 @@ def content_keys(values: np.ndarray) -> np.ndarray:
         bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
         key = pd.util.hash_array(key ^ bits) + np.uint64(1)
     return key
+
+
+def possible_relistings(keys: np.ndarray) -> np.ndarray:
+    """Number the rows, alike where a few share a key and so may be one home's.
+
+    A larger group is a kind of home, and each of its rows gets a number of its own.
+    """
+    codes = pd.factorize(keys)[0]
+    is_kind = np.bincount(codes)[codes] > _MAX_LISTINGS
+    return pd.factorize(np.where(is_kind, -1 - np.arange(len(keys)), codes))[0]
 
 
 def distinct_rows(values: np.ndarray, y: np.ndarray | None, weight: np.ndarray) -> Rows:

@@ -154,12 +154,12 @@ class Appraiser:
         if self.second_opinion is not None:
             latest = np.argsort(np.nan_to_num(store.level_day), kind="stable")
             used = np.sort(latest[-MAX_SALES:])
-            process, blind = condition(
+            process, (blind,) = condition(
                 self.second_opinion.process.kernel,
                 store.features[used],
                 store.sites.take(used),
                 (new.targets - store.offset)[used],
-                new.index.sale_ids[used],
+                [new.index.sale_ids[used]],
             )
             blind_values = np.full(len(store), np.nan)
             blind_values[used] = blind + store.offset[used]

@@ -18,6 +18,8 @@ from skhouse.preprocessing import level_effects
 
 _SAMPLE_ROWS = 50_000
 _MAX_MATCHED = 10
+_EXACT_FLOAT32 = 2**24
+_MIN_TWIN_SHARE = 0.02
 _MIN_VALUES = 8  # Sharing one of fewer values is no sign of being the same building.
 _MIN_AREA_RADIUS = 0.1  # In the projection's unit. A radius of 0 marks a known place.
 
@@ -40,6 +42,8 @@ class ColumnRoles:
     identifying: list[int]  # Those that stay the same from one sale to the next.
     parcel: int | None
     zero_is_no_parcel: bool = False
+    # Whether being alike in all that identifies a home is the first thing to match.
+    matches_twins: bool = False
 
     @property
     def coordinates(self) -> list[int]:
@@ -73,7 +77,15 @@ class ColumnRoles:
         matched = np.clip(values[:, self.matched], -1e30, 1e30).astype(np.float32)
         is_code = np.isin(self.matched, self.categories)
         matched[is_code & (matched == UNKNOWN_LEVEL)] = np.nan
-        return matched
+        if not self.matches_twins:
+            return matched
+        twins = (self.home_keys(values) % _EXACT_FLOAT32).astype(np.float32)
+        return np.column_stack([twins, matched])
+
+    @property
+    def n_codes(self) -> int:
+        """How many of the `matched_values`, from the first, are labels."""
+        return len(set(self.matched) & set(self.categories)) + self.matches_twins
 
     def home_keys(self, values: np.ndarray) -> np.ndarray:
         return content_keys(values[:, self.identifying])
@@ -120,6 +132,10 @@ def fit_column_roles(
         areas, points, radii = _areas_by_price(codes, reader, sample)
     else:
         areas, points, radii = _areas_on_map(codes, projection.points(values), values)
+    # If a larger home were another home, its own sale could pull its value down.
+    changing = reader.time_columns + constrained
+    identifying = [j for j, k in enumerate(kinds) if k != "date" and j not in changing]
+    n_unlike = len(pd.unique(content_keys(sample[:, identifying])))
     return ColumnRoles(
         names=names,
         categories=[j for j, kind in enumerate(kinds) if kind == "category"],
@@ -133,12 +149,8 @@ def fit_column_roles(
         if projection and not reader.fills_gaps
         else None,
         matched=(codes[: _MAX_MATCHED // 2] + numbers)[:_MAX_MATCHED],
-        # If a larger home were another home, its own sale could pull its value down.
-        identifying=[
-            j
-            for j, kind in enumerate(kinds)
-            if kind != "date" and j not in reader.time_columns + constrained
-        ],
+        identifying=identifying,
+        matches_twins=n_unlike < (1 - _MIN_TWIN_SHARE) * len(sample),
         parcel=parcel,
     )
 

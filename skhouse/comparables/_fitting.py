@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skhouse._core import Sales
-from skhouse._tables import take_rows
+from skhouse._tables import possible_relistings, take_rows
 from skhouse.comparables._anomalies import fit_profile
 from skhouse.comparables._appraiser import Appraiser, SecondOpinion
 from skhouse.comparables._base_models import SMALL_TABLE, fit_base_models
@@ -53,6 +53,7 @@ _SALES_TIMES_MEMBERS, _MAX_AUTO_MEMBERS = (
 _MAX_PERIODIC_INPUTS = 32
 _EPOCHS = 10  # More gain nothing.
 _STEPS_PER_PROCESS_STEP = 3
+_MIN_WEIGHT = 1e-12  # Noise over a smaller one could overflow in float32.
 
 
 class FitSettings(NamedTuple):
@@ -80,10 +81,14 @@ class AppraiserFit:
         self._sales, self._roles, self._settings = sales, roles, settings
         self._market = Market(sales.target_scale)
         self._rows = _sale_rows(sales, roles)
-        self._home_ids = HomeIndex(self._rows, roles.home_keys(homes.values)).sale_ids
-        by_home = self._home_ids if roles.parcel is not None else None
+        keys = roles.home_keys(homes.values)
+        self._home_ids = HomeIndex(self._rows, keys).sale_ids
+        # A held-out sale must not be valued from a second listing of its home.
+        self._groups = possible_relistings(keys)
+        if roles.parcel is not None:
+            self._groups = pd.factorize(self._home_ids)[0]
         self._seen, self._held_out = _split_among_members(
-            len(sales.target), by_home, settings.n_members, rng
+            self._groups, settings.n_members, rng
         )
         self._base_models = fit_base_models(sales, self._seen, settings.n_trees, rng)
 
@@ -98,15 +103,18 @@ class AppraiserFit:
         self.trainer = Trainer(
             homes.features[:, self._inputs],
             n_periodic,
-            replace(sites, weight=sales.weight),
+            replace(sites, weight=np.maximum(sales.weight, _MIN_WEIGHT)),
             sales.target,
             self._seen,
             rng,
             settings.device,
         )
-        self._weight = sales.weight * sales.origin.robust_weight
+        self._weight = np.maximum(
+            sales.weight * sales.origin.robust_weight, _MIN_WEIGHT
+        )
         self._process: GaussianProcess | None = None
         self._blind_values: np.ndarray | None = None
+        self._process_errors: np.ndarray | None = None
         if len(sales.target) <= MAX_SALES:
             self._fit_process(replace(sites, weight=self._weight), rng)
 
@@ -169,13 +177,20 @@ class AppraiserFit:
             features,
             sites,
             target,
-            n_codes=len(set(roles.matched) & set(roles.categories)),
+            n_codes=roles.n_codes,
             has_map=roles.projection is not None,
             n_steps=min(self._settings.n_steps // _STEPS_PER_PROCESS_STEP, MAX_STEPS),
             rng=rng,
         )
-        self._process, self._blind_values = condition(
-            kernel, features, sites, target, self._home_ids
+        self._process, blind = condition(
+            kernel, features, sites, target, [self._home_ids, self._groups]
+        )
+        self._blind_values = blind[0]
+        # The kernel was fitted to these sales too. Akaike's rule says by how much that
+        # flatters their errors.
+        n_parameters = features.shape[1] + roles.n_codes
+        self._process_errors = (target - blind[1]) * np.sqrt(
+            1 + 2 * n_parameters / len(target)
         )
 
     def _try_members(
@@ -199,8 +214,8 @@ class AppraiserFit:
                 sites,
                 terms,
                 self._sales,
-                self._home_ids,
-                self._blind_values,
+                self._groups,
+                self._process_errors,
                 [rows, others],
                 self._settings.n_neighbors,
             )
@@ -271,19 +286,18 @@ def _sale_rows(sales: Sales, roles: ColumnRoles) -> SaleRows:
 
 
 def _split_among_members(
-    n_sales: int,
-    home_ids: np.ndarray | None,
+    home: np.ndarray,
     n_members: int | str,
     rng: np.random.Generator,
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Return, per member, the sales that it learns from and those that calibrate it.
 
-    Each holds out a different tenth, so that together they see all. Given `home_ids`,
-    a home's sales stay together.
+    Each holds out a different tenth, so that together they see all. The sales of a
+    `home`, which counts from 0, stay together.
     """
+    n_sales = len(home)
     if isinstance(n_members, str):
         n_members = int(np.clip(_SALES_TIMES_MEMBERS // n_sales, 1, _MAX_AUTO_MEMBERS))
-    home = np.arange(n_sales) if home_ids is None else pd.factorize(home_ids)[0]
     rank = rng.permutation(home.max() + 1).argsort()[home]
     n_before = np.sort(rank).searchsorted(rank)
     size = min(n_sales // 10, MAX_HELD_OUT)

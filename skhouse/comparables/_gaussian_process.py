@@ -55,11 +55,13 @@ class ProcessKernel:
     gain: np.ndarray
     knots: np.ndarray
     scores: np.ndarray
+    bounds: np.ndarray  # Or the linear term would follow a wild cell without limit.
     map_gain: float  # One over the market's radius; 0 without a map.
     n_codes: int  # The first of the sites' matched columns.
     parameters: dict[str, np.ndarray]
 
     def inputs(self, features: np.ndarray, sites: Sites) -> ProcessInputs:
+        features = features.clip(*self.bounds)
         curves = zip(features.T, self.knots, self.scores, strict=True)
         parts = (
             self.gain * features + np.column_stack([np.interp(*c) for c in curves]),
@@ -131,6 +133,7 @@ def fit_kernel(
     ranks = (rankdata(features, axis=0) - 0.5) / len(features)
     scores = ndtri(np.quantile(ranks, ndtr(_NORMAL_SCORES), axis=0, method="nearest").T)
     kernel = ProcessKernel(
+        bounds=np.array([features.min(axis=0) - spread, features.max(axis=0) + spread]),
         gain=gain,
         knots=knots,
         scores=scores / 2 - (gain * features.mean(axis=0))[:, None],
@@ -172,9 +175,9 @@ def condition(
     features: np.ndarray,
     sites: Sites,
     target: np.ndarray,
-    home: np.ndarray,
-) -> tuple[GaussianProcess, np.ndarray]:
-    """Return the process, and each sale's value without the sales of its `home`."""
+    groupings: list[np.ndarray],
+) -> tuple[GaussianProcess, list[np.ndarray]]:
+    """Return the process and, per grouping, each sale's value without its group."""
     inputs, parameters = kernel.inputs(features, sites), as_float64(kernel.parameters)
     matrix = torch.empty(len(target), len(target), dtype=torch.float64)
     for rows in _blocks(len(target), len(target)):
@@ -183,13 +186,19 @@ def condition(
     precision = _inverse(matrix, noise).numpy()
     _discount_outliers(precision, target)
     dual = precision @ target
+    blind = [target - _left_out_errors(precision, dual, g) for g in groupings]
+    return GaussianProcess(kernel, features, sites, dual), blind
 
+
+def _left_out_errors(
+    precision: np.ndarray, dual: np.ndarray, home: np.ndarray
+) -> np.ndarray:
     errors = dual / precision.diagonal()
     _, home, counts = np.unique(home, return_inverse=True, return_counts=True)
     for number in np.flatnonzero(counts > 1):
         own = np.flatnonzero(home == number)
         errors[own] = np.linalg.solve(precision[np.ix_(own, own)], dual[own])
-    return GaussianProcess(kernel, features, sites, dual), target - errors
+    return errors
 
 
 def _discount_outliers(precision: np.ndarray, target: np.ndarray) -> None:

@@ -42,7 +42,7 @@ def try_member(
     terms: np.ndarray,
     sales: Sales,
     home_ids: np.ndarray,
-    blind_values: np.ndarray | None,
+    process_errors: np.ndarray | None,
     groups: list[np.ndarray],
     n_neighbors: int,
 ) -> list[Trial]:
@@ -59,10 +59,10 @@ def try_member(
             own, n_neighbors, lambda homes, others: home_ids[others] != ids[homes, None]
         )
         offset = (valuation.weights * departures[:, valuation.sales]).sum(axis=2)
-        values = valuation.value + departures[:, rows] - offset
-        if blind_values is not None:
-            values = np.vstack([values, blind_values[rows]])
-        return Trial(rows, own, valuation, sales.target[rows] - values)
+        errors = sales.target[rows] - (valuation.value + departures[:, rows] - offset)
+        if process_errors is not None:
+            errors = np.vstack([errors, process_errors[rows]])
+        return Trial(rows, own, valuation, errors)
 
     return list(map(value, groups))
 

@@ -21,12 +21,13 @@ from skhouse._tables import looks_like_prices
 from skhouse.preprocessing._mixed_model import MixedModel
 
 N_FOLDS = 5
+PRIOR_ROWS = 20_000  # Enough to learn the priors from.
 # These were tuned on validation splits of the benchmark tables.
 _USUAL_PRIOR = 15.0
 _USUAL_PRIOR_LEVELS = 2.0  # It counts as the evidence of so many levels.
 _PRIOR_BOUNDS = 0.5, 300
 _MAX_STEP = 4  # The most that one round may multiply a prior by.
-_PRIOR_ROUNDS, _PRIOR_ROWS = 3, 20_000
+_PRIOR_ROUNDS = 3
 _PRIOR_ITERATIONS, _ITERATIONS = 5, 20  # Of conjugate gradients.
 _USUAL_SHARE = 0.25  # Of the sales. A level with more is the reference level.
 
@@ -38,6 +39,7 @@ def fit_effects(
     weight: np.ndarray,
     fold: np.ndarray,
     is_plausible: Callable[[np.ndarray], np.ndarray],
+    prior_rows: np.ndarray,
     words: Sequence[csr_array] = (),
 ) -> list[np.ndarray]:
     """Return each group's effects, of shape (n_levels, N_FOLDS + 1).
@@ -45,12 +47,11 @@ def fit_effects(
     Column k has seen no price of fold k, not even through a mean or a bound. The
     last column has seen them all. All columns are solved side by side. The effects of
     the columns of each matrix in `words` follow those of the groups. `is_plausible`
-    marks, among some rows, the prices to learn from.
+    marks, among some rows, the prices to learn from. The priors come from `prior_rows`.
     """
     target, weights = _fold_targets(y, weight, fold, is_plausible)
     model = sample = MixedModel(numbers, groups, words, weights)
-    rows = slice(_PRIOR_ROWS)
-    if len(y) > _PRIOR_ROWS:
+    if len(rows := prior_rows) < len(y):
         parts = [levels[rows] for levels in groups], [matrix[rows] for matrix in words]
         sample = MixedModel(numbers[rows], *parts, weights[rows])
     priors = _learn_priors(sample, target[rows], fold[rows])

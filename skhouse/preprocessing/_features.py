@@ -14,10 +14,12 @@ from skhouse._tables import (
     UNKNOWN_LEVEL,
     ColumnSchema,
     at_ordinary_level,
+    content_keys,
     missing_cells,
     plausible_sales,
+    possible_relistings,
 )
-from skhouse.preprocessing._effects import fit_effects
+from skhouse.preprocessing._effects import PRIOR_ROWS, fit_effects
 from skhouse.preprocessing._gaps import has_rare_gaps
 from skhouse.preprocessing._location import Grids, fit_grids, grid_levels
 from skhouse.preprocessing._newness import age_at_sale, age_sources
@@ -133,7 +135,14 @@ def fit_features(
     labels = [j for j, s in enumerate(schemas) if s["kind"] not in ("date", "ignored")]
     is_plausible = partial(_plausible_among, prices, values, labels)
     encoded = _cross_fit(
-        features, values, prices, weight, fold, word_columns, is_plausible
+        features,
+        values,
+        prices,
+        weight,
+        fold,
+        word_columns,
+        is_plausible,
+        _one_per_home(values[:PRIOR_ROWS, labels], fold),
     )
     return features, values, encoded
 
@@ -146,6 +155,13 @@ def _plausible_among(
     if plausible.all():  # Spares copying the table.
         return plausible
     return plausible_sales(prices[rows], values[rows][:, columns])
+
+
+def _one_per_home(values: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Return rows of different homes. A relisting would pass for a street's effect."""
+    order = np.argsort(fold[: len(values)], kind="stable")  # No price has a say in it.
+    homes = possible_relistings(content_keys(values))[order]
+    return np.sort(order[np.unique(homes, return_index=True)[1]])
 
 
 def make_features(features: list[Feature], values: np.ndarray) -> np.ndarray:
@@ -243,6 +259,7 @@ def _cross_fit(
     fold: np.ndarray,
     word_columns: list[tuple[WordModel, csr_array]],
     is_plausible: Callable[[np.ndarray], np.ndarray],
+    prior_rows: np.ndarray,
 ) -> np.ndarray:
     """Learn the effects; give each row those estimated without its fold."""
     groupings = {
@@ -263,7 +280,9 @@ def _cross_fit(
     numbers = scale(fit_scaling(numbers), numbers)
     matrices = [matrix for _, matrix in word_columns]
     effects = iter(
-        fit_effects(numbers, groups, prices, weight, fold, is_plausible, matrices)
+        fit_effects(
+            numbers, groups, prices, weight, fold, is_plausible, prior_rows, matrices
+        )
     )
     for place, grouping in groupings.items():
         features[place]["tables"] = []

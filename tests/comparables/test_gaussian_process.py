@@ -1,14 +1,17 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern
 
 from skhouse.comparables._gaussian_process import condition, fit_kernel
 from skhouse.comparables._held_out import Trial, learn_shares
 from skhouse.comparables._neighbours import Sites
+from tests.comparables.markets import log_error, quick, register
 
 
 def unplaced(n):
@@ -38,7 +41,7 @@ def test_values_are_those_of_scikit_learns_process(problem):
     kernel = replace(
         kernel, scores=0 * kernel.scores, gain=np.ones(4), parameters=parameters
     )
-    process, _ = condition(kernel, X, unplaced(120), y, np.arange(120))
+    process, _ = condition(kernel, X, unplaced(120), y, [])
     other = GaussianProcessRegressor(
         ConstantKernel(2) * Matern(3**0.5, nu=1.5) + DotProduct(0.5),
         alpha=1.001,
@@ -53,15 +56,15 @@ def test_a_blind_value_is_that_of_a_process_without_the_homes_sales(problem):
     X, y, kernel = problem
     kernel = replace(kernel, parameters=kernel.parameters | {"noise": np.zeros(())})
     home = np.arange(120).clip(min=2)
-    _, blind = condition(kernel, X, unplaced(120), y, home)
-    others, _ = condition(kernel, X[3:], unplaced(117), y[3:], home[3:])
+    _, (blind,) = condition(kernel, X, unplaced(120), y, [home])
+    others, _ = condition(kernel, X[3:], unplaced(117), y[3:], [])
     assert_allclose(blind[:3], others.predict(X[:3], unplaced(3)), atol=1e-8)
 
 
 def test_a_wild_price_hardly_moves_the_process(problem):
     X, y, kernel = problem
     spoiled = y + 20 * (np.arange(120) == 0)
-    process, _ = condition(kernel, X, unplaced(120), spoiled, np.arange(120))
+    process, _ = condition(kernel, X, unplaced(120), spoiled, [])
     assert process.predict(X[:1], unplaced(1))[0] == pytest.approx(y[0], abs=0.5)
 
 
@@ -70,3 +73,29 @@ def test_shares_go_by_inverse_variance_given_enough_sales(n_sales, share):
     errors = np.random.default_rng(0).normal(0, [[1], [2]], (2, n_sales))
     shares = learn_shares([Trial(None, None, None, errors)], np.array([0.5, 0.5]))
     assert_allclose(shares, [share, 1 - share], atol=0.06)
+
+
+def test_relisted_homes_flatter_neither_the_fit_nor_the_intervals():
+    X, y = register(1300, repeat_fraction=0)
+    X, homes, prices = (
+        X.drop(columns="parcel")[:300],
+        X.drop(columns="parcel")[300:],
+        y[300:],
+    )
+    again = X.assign(date=X["date"] + pd.Timedelta(days=60))
+    asked = y[:300] * np.random.default_rng(0).lognormal(0, 0.01, 300)
+    once = quick(max_iter=100, n_members=3).fit(X, y[:300])
+    twice = clone(once).fit(pd.concat([X, again]), np.append(y[:300], asked))
+    found = twice.appraise(homes)
+    assert log_error(prices, found["value"]) < 1.15 * log_error(
+        prices, once.predict(homes)
+    )
+    assert prices.between(found["low"], found["high"]).mean() > 0.82
+
+
+def test_a_wild_cell_or_a_vanishing_weight_does_no_harm(problem, sales):
+    X, y, kernel = problem
+    process, _ = condition(kernel, X, unplaced(120), y, [])
+    assert abs(process.predict(X[:1] * 1e6, unplaced(1))[0]) < 5
+    weight = np.append(1e-60, np.ones(399))
+    assert quick().fit(*sales, sample_weight=weight).score(*sales) > 0.9

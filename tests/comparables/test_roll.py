@@ -89,7 +89,7 @@ def test_a_parcel_is_found_in_any_spelling_and_after_a_change(model, market):
 
 def test_a_homes_sales_are_held_out_together():
     homes = np.arange(300) // 3
-    seen, held_out = _split_among_members(300, homes, 3, np.random.default_rng(0))
+    seen, held_out = _split_among_members(homes, 3, np.random.default_rng(0))
     for kept, out in zip(seen, held_out, strict=True):
         assert len(out) == 30
         assert not set(homes[kept]) & set(homes[out])
