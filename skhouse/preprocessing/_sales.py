@@ -5,10 +5,13 @@ import numpy as np
 from skhouse._tables import (
     ColumnSchema,
     Rows,
+    content_keys,
     distinct_sales,
     find_bookkeeping,
     is_row_number,
+    possible_relistings,
 )
+from skhouse.preprocessing._effects import N_FOLDS
 from skhouse.preprocessing._leaks import find_leaks, warn_of_leak
 
 COPY_DAYS = 45  # Like homes at one price within so many days are one sale.
@@ -35,6 +38,29 @@ def merge_sales(
     if groups is not None:
         values = np.column_stack([values, groups.astype(float)])
     return distinct_sales(values, prices, weight, dates, COPY_DAYS)
+
+
+def sale_folds(
+    schemas: list[ColumnSchema],
+    values: np.ndarray,
+    rows: Rows,
+    groups: np.ndarray | None,
+    *,
+    by_position: bool,
+) -> np.ndarray:
+    """Deal the distinct sales to folds, and keep those of one home together.
+
+    A home is a hash other than 0 in the table's `groups`, or a few rows that are alike
+    but for their dates and prices.
+    """
+    undated = [j for j, s in enumerate(schemas) if s["kind"] not in ("date", "ignored")]
+    keys = content_keys(values[:, undated])
+    homes = possible_relistings(keys)
+    keys *= np.bincount(homes)[homes] > 1
+    if groups is not None:
+        keys = np.where(groups[rows.first] > 0, groups[rows.first], keys)
+    folds = rows.folds(N_FOLDS, by_position=by_position)
+    return np.where(keys > 0, (keys % N_FOLDS).astype(np.intp), folds)
 
 
 def count_sales(rows: Rows, priced: bool) -> np.ndarray:

@@ -43,14 +43,18 @@ from skhouse._utils import (
     check_feature_names_in,
     fit_method,
 )
-from skhouse.preprocessing._effects import N_FOLDS
 from skhouse.preprocessing._features import feature_names, fit_features, make_features
 from skhouse.preprocessing._gaps import (
     fit_imputer,
     never_all_missing,
     warn_of_empty_rows,
 )
-from skhouse.preprocessing._sales import columns_to_drop, count_sales, merge_sales
+from skhouse.preprocessing._sales import (
+    columns_to_drop,
+    count_sales,
+    merge_sales,
+    sale_folds,
+)
 from skhouse.preprocessing._text import (
     WordModel,
     fit_word_model,
@@ -297,10 +301,9 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         note_usual_values(self._schema_, values)
         bags |= phrase_bags(self._schema_, columns, rows.first)
         words = self._fit_words(bags, columns, rows, priced=prices is not None)
-        folds = rows.folds(N_FOLDS, by_position=not any_order)
-        if groups is not None:
-            groups = groups[rows.first]
-            folds = np.where(groups > 0, (groups % N_FOLDS).astype(np.intp), folds)
+        folds = sale_folds(
+            self._schema_, values, rows, groups, by_position=not any_order
+        )
         self._features_, values, features = fit_features(
             self._schema_,
             values,
