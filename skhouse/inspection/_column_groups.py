@@ -104,11 +104,14 @@ def _column_roles(model: Any, labels: list[Any]) -> tuple[set[int], list[int]]:
 def _dropped_columns(transformer: ColumnTransformer, labels: list[Any]) -> set[int]:
     names = getattr(transformer, "feature_names_in_", labels)
     positions = pd.DataFrame([range(len(names))], columns=names)
-    dropped = set(range(len(names)))
+    used: set[int] = set()
     for _, step, columns in transformer.transformers_:
         if step != "drop":
-            dropped -= set(np.ravel(safe_indexing(positions, columns, axis=1)))
-    return dropped
+            used |= set(np.ravel(safe_indexing(positions, columns, axis=1)))
+    # It takes a frame's columns by name, wherever they stand, and an array's by place.
+    if all(names[j] in labels for j in used):
+        used = {labels.index(names[j]) for j in used}
+    return set(range(len(labels))) - used
 
 
 def _positions(wanted: Any, names: list[str]) -> list[int]:

@@ -13,7 +13,13 @@ from skhouse._utils import AUTO, COUNT, as_generator, given_or, validate_params
 from skhouse.inspection._background import choose_background
 from skhouse.inspection._column_groups import ColumnGroup, group_cells, group_columns
 from skhouse.inspection._explanation import Explanation
-from skhouse.inspection._mixing import as_pandas, cell_codes, mix_rows, stack_tables
+from skhouse.inspection._mixing import (
+    as_pandas,
+    cell_codes,
+    dicts_as_table,
+    mix_rows,
+    stack_tables,
+)
 from skhouse.inspection._shapley import (
     Game,
     exact_effects,
@@ -25,6 +31,7 @@ from skhouse.preprocessing import TableEncoder
 _MAX_BACKGROUND = 2000
 _AUTO_EVALS, _MIN_AUTO_EVALS_PER_COLUMN = 2000, 64
 _FEW_COLUMNS = 12
+_TOLERANCE = 1e-4  # Of the largest value; a model may work in single precision.
 _BLOCK_CELLS = 2**21  # In the mixed homes of one call to `predict`.
 
 
@@ -54,9 +61,9 @@ def explain(
     ----------
     model : regressor
         Any fitted regressor, pipeline or search.
-    homes : frame or array-like of shape (n_homes, n_columns)
-        The homes to explain, as `predict` takes them.
-    against : frame or array-like of shape (n_sales, n_columns)
+    homes : frame, dict, list of dicts or array-like of shape (n_homes, n_columns)
+        The homes to explain, with the columns that `predict` takes.
+    against : frame, dict, list of dicts or array-like of shape (n_sales, n_columns)
         The homes to compare with, such as the training sales, one district or a
         single home. Of more than 2,000, that many are drawn at random.
     coordinates : "auto", pair of str or int, or None, default="auto"
@@ -100,8 +107,39 @@ def explain(
         against = take_rows(against, rng.choice(len(against), _MAX_BACKGROUND, False))
     values = _predict(model, homes, "homes")
     row_values = _predict(model, against, "rows of against")
+    groups = group_columns(model, as_pandas(against), coordinates)
+    split = partial(_split, model, homes, against, values, row_values, max_evals, rng)
+    base, effects = split(groups)
+    if not _agree(base + effects.sum(axis=1), values):
+        # A column that was taken for ignored may be read after all.
+        base, effects = split([group._replace(is_used=True) for group in groups])
+    if not _agree(base + effects.sum(axis=1), values):
+        warnings.warn(
+            "The effects do not add up to the values: the model gives different values "
+            "to homes that agree in every column.",
+            stacklevel=3,
+        )
+    cells = group_cells(as_pandas(homes), groups)
+    return Explanation(
+        base=base,
+        effects=pd.DataFrame(effects, cells.index, cells.columns),
+        value=pd.Series(values, cells.index, name="value"),
+        homes=cells,
+    )
+
+
+def _split(
+    model: Any,
+    homes: Any,
+    against: Any,
+    values: np.ndarray,
+    row_values: np.ndarray,
+    max_evals: int | str,
+    rng: np.random.Generator,
+    groups: list[ColumnGroup],
+) -> tuple[float, np.ndarray]:
+    """Return the base, and the effects of shape (n_homes, n_groups)."""
     background = as_pandas(against)
-    groups = group_columns(model, background, coordinates)
     used = [group for group in groups if group.is_used]
 
     n_evals = given_or(max_evals, _automatic_evals(len(used)))
@@ -121,13 +159,11 @@ def explain(
         game = _game(model, table, used, values[block], row_values[rows])
         effects[block, is_used] = weights @ solve(game)
 
-    cells = group_cells(as_pandas(homes), groups)
-    return Explanation(
-        base=float(weights @ row_values[rows]),
-        effects=pd.DataFrame(effects, cells.index, cells.columns),
-        value=pd.Series(values, cells.index, name="value"),
-        homes=cells,
-    )
+    return float(weights @ row_values[rows]), effects
+
+
+def _agree(found: np.ndarray, values: np.ndarray) -> bool:
+    return np.allclose(found, values, 0, _TOLERANCE * (np.abs(values).max() or 1))
 
 
 def _automatic_evals(n_columns: int) -> int:
@@ -137,7 +173,8 @@ def _automatic_evals(n_columns: int) -> int:
 
 
 def _check_tables(homes: Any, against: Any) -> tuple[Any, Any]:
-    homes, against = _check_table(homes, "homes"), _check_table(against, "against")
+    against = _check_table(dicts_as_table(against, homes), "against")
+    homes = _check_table(dicts_as_table(homes, against), "homes")
     libraries = [
         "pandas" if isinstance(t, pd.DataFrame) else type(t).__module__.split(".")[0]
         for t in (homes, against)
@@ -184,6 +221,13 @@ def _predict(model: Any, table: Any, what: str) -> np.ndarray:
     return values.ravel()
 
 
+def _predict_mixtures(model: Any, table: Any, sources: np.ndarray) -> np.ndarray:
+    # The real homes have given their warnings, with the right counts.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        mixed = mix_rows(table, sources)
+        return _predict(model, mixed, "mixtures of homes and rows of against")
+
+
 def _game(
     model: Any,
     table: Any,
@@ -203,9 +247,6 @@ def _game(
             return np.empty(0)
         sources = np.tile(n_homes + row, (codes.shape[1], 1))
         sources[columns] = np.where(taken.T[players], home, n_homes + row)
-        # The real homes have given their warnings, with the right counts.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            mixed = mix_rows(table, sources.T)
-            return _predict(model, mixed, "mixtures of homes and rows of against")
+        return _predict_mixtures(model, table, sources.T)
 
     return Game(home_values, row_values, differs, predict)

@@ -1,10 +1,34 @@
 """Make homes from the cells of other homes, in the library and types they came in."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+
+from skhouse._tables import is_frame, request_as_frame
+
+
+def dicts_as_table(homes: Any, other: Any) -> Any:
+    """Return a dict or a list of dicts as a table like `other`; a table stays."""
+    first = homes[0] if isinstance(homes, list | tuple) and homes else homes
+    if not isinstance(first, Mapping):
+        return homes
+    frame = request_as_frame(homes, list(first))
+    if not is_frame(other):
+        return frame.infer_objects()
+    like = as_pandas(other[:1])
+    frame = frame[[name for name in like if name in frame]].infer_objects()
+    for name in frame:
+        if isinstance(like[name].dtype, pd.CategoricalDtype):
+            frame[name] = frame[name].astype("category")
+        elif like[name].dtype.kind == "M":
+            frame[name] = pd.to_datetime(frame[name])
+    if isinstance(other, pd.DataFrame):
+        return frame
+    columns = frame.astype(object).where(frame.notna(), None).to_dict("list")
+    return nw.from_dict(columns, backend=nw.get_native_namespace(other)).to_native()
 
 
 def as_pandas(table: Any) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from skhouse.model_selection._narrowing import NarrowingSearchCV
 from skhouse.model_selection._narrowing import primary_metric_key as primary_metric_key
 from skhouse.model_selection._out_of_fold import out_of_fold
 from skhouse.model_selection._regional import RegionalRegressor
+from skhouse.model_selection._regional import region_model as region_model
 from skhouse.model_selection._space import LayerSizes
 from skhouse.model_selection._spatial_split import SpatialBlockSplit
 

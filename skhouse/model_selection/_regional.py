@@ -63,6 +63,7 @@ from skhouse.model_selection._regional_sales import (
     corrections,
     holder,
     labels_by_model,
+    refuse_moved_sales,
     without_copies,
 )
 from skhouse.model_selection._regions import FALLBACK, Regions, rows_by_group
@@ -280,7 +281,7 @@ class RegionalRegressor(
 
         If one model refuses, none changes. A thin or unseen region stays with the
         fallback until the next `fit`. The fallback also gets any new price for a sale
-        in its sample.
+        in its sample. To move a sale to another region, `withdraw` it first.
 
         Parameters
         ----------
@@ -397,6 +398,9 @@ class RegionalRegressor(
                 for_fallback[rows] = corrections(sales.X.index[rows], old, new, sample)
         if for_fallback.any():
             add(FALLBACK, np.flatnonzero(for_fallback))
+        if sample is not None:
+            updated = {number: holder(model) for number, model in models.items()}
+            refuse_moved_sales(self._held_sales(), updated, regions, column_names(self))
         n_rows = self._n_rows_given_ + len(numbers)
         self._replace_models(models, ignored, _n_rows_given_=n_rows)
 
@@ -479,3 +483,9 @@ class RegionalRegressor(
         if by not in names:
             return homes, np.full(len(homes), MISSING_LEVEL)
         return homes, regions.numbers(homes, names.index(by))
+
+
+def region_model(model: RegionalRegressor, home: Any) -> Any:
+    """Return the fitted regressor that values one home."""
+    numbers = model._regions_.model_numbers(model._request(home)[1])
+    return model._model(numbers[0])

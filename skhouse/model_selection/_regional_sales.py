@@ -77,7 +77,7 @@ def corrections(
     """
     held = new.sales()
     held = held[_has_label(held.index, given)]
-    names = getattr(new, "date_", None), getattr(new, "parcel_", None)
+    names = _identifying_columns(new)
     copied = held.index[_are_among(held, sample, *names)]
     if not len(copied):
         return np.full(len(given), False)
@@ -85,6 +85,52 @@ def corrections(
     added = held.index[~_are_among(held, old.sales(), *names)]
     is_added = _has_label(given, added) & ~given.duplicated(keep=False)
     return _has_label(given, copied) & ~is_added
+
+
+def refuse_moved_sales(
+    before: dict[int, pd.DataFrame],
+    updated: dict[int, Any],
+    regions: Regions,
+    columns: list[str],
+) -> None:
+    """Raise if the `updated` models gained a sale that another one held `before`."""
+    after = before | {number: model.sales() for number, model in updated.items()}
+    numbers = [*(number for number in before if number != FALLBACK), FALLBACK]
+    old, new = (
+        dict(zip(numbers, without_copies(held, regions), strict=True))
+        for held in (before, after)
+    )
+    sizes = [len(old[number]) for number in numbers]
+    holders, held = np.repeat(numbers, sizes), pd.concat(old.values())
+    names = _identifying_columns(next(iter(updated.values())))
+    added = [new[n][~_are_among(new[n], old[n], *names)] for n in updated]
+    takers, gained = np.repeat(list(updated), list(map(len, added))), pd.concat(added)
+    if gained.empty:
+        return
+    keys = _sale_keys(gained, held, *names)
+    pairs = pd.merge(*(pd.DataFrame({"key": k}).reset_index() for k in keys), on="key")
+    if pairs.empty:
+        return
+    i, j = pairs[["index_x", "index_y"]].to_numpy().T
+    # Labels may start again in each batch, so without a parcel the homes must agree.
+    content = [name for name in columns if name != regions.schema["name"]]
+    first, second = (
+        sales[content].select_dtypes("number").reset_index(drop=True)
+        for sales in (gained.iloc[i], held.iloc[j])
+    )
+    is_same = ~(first - second).abs().gt(0).any(axis=1).to_numpy()
+    if (parcel := names[1]) is not None:
+        is_same |= identifier_keys(parcel, as_cells(held[parcel].iloc[j])) > 0
+    if (moved := j[is_same & (takers[i] != holders[j])]).size:
+        raise ValueError(
+            f"The sales labelled {held.index[moved].tolist()[:5]} are held already, in "
+            "another region, so nothing was added. To move a sale, withdraw it first. "
+            "If they are other homes, give each a parcel and a label of its own."
+        )
+
+
+def _identifying_columns(model: Any) -> tuple[str | None, str | None]:
+    return getattr(model, "date_", None), getattr(model, "parcel_", None)
 
 
 def _has_label(index: pd.Index, labels: pd.Index) -> np.ndarray:
@@ -95,6 +141,12 @@ def _are_among(
     sales: pd.DataFrame, others: pd.DataFrame, date: str | None, parcel: str | None
 ) -> np.ndarray:
     """Mark the sales that share their date, and their parcel or label, with others."""
+    return np.isin(*_sale_keys(sales, others, date, parcel))
+
+
+def _sale_keys(
+    sales: pd.DataFrame, others: pd.DataFrame, date: str | None, parcel: str | None
+) -> tuple[np.ndarray, np.ndarray]:
     both = sales, others
     keys = pd.DataFrame({"label": sales.index.append(others.index).factorize()[0]})
     if date is not None:
@@ -105,4 +157,4 @@ def _are_among(
         )
         keys.loc[keys["parcel"] > 0, "label"] = -1
     hashes = pd.util.hash_pandas_object(keys, index=False).to_numpy()
-    return np.isin(hashes[: len(sales)], hashes[len(sales) :])
+    return hashes[: len(sales)], hashes[len(sales) :]

@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from skhouse._tables import (
     FIRST_LEVEL,
@@ -14,19 +13,16 @@ from skhouse._tables import (
     ColumnSchema,
     as_labels,
     column_cells,
-    content_keys,
     hints_of,
     infer_column,
     read_levels,
-    split_columns,
     take_rows,
 )
 from skhouse._utils import record
+from skhouse.screening import sale_hashes
 
 # A region's own model has the region's number. No named region has this one.
 FALLBACK = UNKNOWN_LEVEL
-
-_DROPPED_BITS = np.uint64(11)  # A float holds the other 53 bits of a hash exactly.
 
 
 @record
@@ -122,18 +118,7 @@ def sample_rows(
     is_taken = np.full(len(X), False)
     for region, rows in rows_by_group(numbers).items():
         if 0 < sizes[region] < len(rows):
-            hashes = _row_hashes(take_rows(X, rows), prices[rows])
+            hashes = sale_hashes(take_rows(X, rows), prices[rows])
             rows = rows[np.argsort(hashes, kind="stable")]
         is_taken[rows[: sizes[region]]] = True
     return np.flatnonzero(is_taken)
-
-
-def _row_hashes(X: Any, prices: np.ndarray) -> np.ndarray:
-    columns = [prices]
-    for cells in split_columns(X):
-        if cells.codes is None:
-            columns.append(cells.values.astype(float))
-        else:
-            hashes = pd.util.hash_array(np.array(cells.values, dtype=object))
-            columns.append(cells.per_row(hashes >> _DROPPED_BITS))
-    return content_keys(np.array(columns).T)

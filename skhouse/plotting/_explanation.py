@@ -129,10 +129,15 @@ class ExplanationDisplay(Display):
         if self.home is None:
             return np.arange(len(index))
         rows = np.flatnonzero([label == self.home for label in index])
-        if len(rows) != 1:
+        if len(rows) > 1:
+            raise ValueError(
+                f"{len(rows)} homes have the label {self.home!r}. Give each a label of "
+                "its own before explain, as with reset_index(drop=True)."
+            )
+        if not len(rows):
             raise ValueError(
                 f"home must be the index label of one home, such as {index[0]}, but "
-                f"{len(rows)} have the label {self.home!r}."
+                f"none has the label {self.home!r}."
             )
         return rows
 
@@ -165,17 +170,18 @@ class ExplanationDisplay(Display):
     ) -> None:
         amounts, base = effects.to_numpy()[0], self.explanation.base
         levels = base + np.append(0, amounts.cumsum())
+        ends = [base, self.explanation.value.iloc[self._rows()[0]]]
         places = np.arange(len(amounts) + 2)
         colours = np.where(amounts > 0, RED, BLUE)
         ax.barh(places[1:-1], amounts, 0.6, left=levels[:-1], color=colours)
         ax.vlines(levels, places[:-1], places[1:], GREY, linewidth=0.8, zorder=0.9)
-        ax.plot(levels[[0, -1]], places[[0, -1]], "D", color="black")
+        ax.plot(ends, places[[0, -1]], "D", color="black")
         ax.use_sticky_edges = False
 
         names = list(map(str, effects.columns))
         for k, (_, column) in enumerate(cells.items()):
             names[k] += f" = {_cell_text(column.iloc[0])}"
-        first, last, *steps = self._amounts([*levels[[0, -1]], *amounts])
+        first, last, *steps = self._amounts([*ends, *amounts])
         steps = [text if text.startswith("-") else f"+{text}" for text in steps]
         _label_rows(ax, ["Base", *names, "Value"], [first, *steps, last])
         format_money(ax.xaxis, self.currency)

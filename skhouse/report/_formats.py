@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 _MINUS = "\N{MINUS SIGN}"  # Unlike a hyphen, it never ends a line.
+_NOT_KEPT = "(not kept)"  # A model's stand-in for free text or a rare label.
 _MONEY_DIGITS = 4  # More would claim a precision that no valuation has.
 
 
@@ -68,6 +69,14 @@ def cell(value: Any) -> str:
         low = "over " * value.open_left + cell(value.left)
         return f"{low} to {'under ' * value.open_right}{cell(value.right)}"
     return str(value)
+
+
+def home_cell(value: Any) -> str:
+    """Write a home's cell for its owner: a number to 2 decimals, or else 4 digits."""
+    if isinstance(value, float | np.floating) and np.isfinite(value):
+        return cell(round(float(value), max(2, money_decimals(value))))
+    text = cell(value)
+    return "other (not shown)" if text == _NOT_KEPT else text
 
 
 def shorten(text: str, length: int) -> str:

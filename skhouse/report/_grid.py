@@ -71,10 +71,13 @@ def make_grid(adjustments: pd.DataFrame, date: str | None, decimals: int) -> Gri
     room = _MAX_LINES - len(first) - len(last)
     largest = rest.nlargest(room if len(rest) <= room else room - 1)
     names = [*first, *largest.index, *last]
-    # Two sales may share a label.
-    by_sale = adjustments.reset_index(drop=True).groupby(
-        ["sale", "price", "adjusted_price"], sort=False, dropna=False
+    # Sales may share a label and even their prices, but none has a line twice.
+    table, keys = (
+        adjustments.reset_index(drop=True),
+        ["sale", "price", "adjusted_price"],
     )
+    repeat = table.groupby([*keys, "column"], sort=False, dropna=False).cumcount()
+    by_sale = table.groupby([*keys, repeat], sort=False, dropna=False)
     return Grid(
         {name: own_cells[name] for name in names},
         [

@@ -7,7 +7,7 @@ import pandas as pd
 
 from skhouse._tables import column_names
 from skhouse._utils import COUNT, validate_params
-from skhouse.report._formats import money_decimals
+from skhouse.report._formats import cell, money_decimals
 from skhouse.report._grid import make_grid, with_plain_cells
 from skhouse.report._map import make_map
 from skhouse.report._page import Report, render
@@ -15,9 +15,10 @@ from skhouse.report._reasons import find_reasons
 from skhouse.report._subject import (
     as_frame,
     by_name,
-    inner_regressor,
     point_column,
+    unwrapped,
     used_columns,
+    valuing_model,
 )
 
 
@@ -46,7 +47,8 @@ def home_report(
     Parameters
     ----------
     model : ComparablesRegressor
-        Fitted; it may stand inside a `ScreenedRegressor` or a refitted search.
+        Fitted; it may stand inside a `ScreenedRegressor` or a refitted search. Of a
+        `RegionalRegressor`, the model of the home's region is reported.
     home : frame, Series or dict
         One home, such as ``roll.loc[label]``. Its columns are matched by name.
     against : frame, default=None
@@ -81,7 +83,7 @@ def home_report(
     >>> home_report(model, X.loc[7], as_of="2025-01-01", title="12 Elm Street")
     <Report '12 Elm Street'>
     """
-    model = inner_regressor(model)
+    model = unwrapped(model)
     home = as_frame(model, home, "home")
     if len(home) != 1:
         raise ValueError(
@@ -89,6 +91,12 @@ def home_report(
         )
     names = _check_names(names or {}, column_names(model))
     appraisal = model.appraise(home, confidence, as_of=as_of).iloc[0]
+    if against is not None:
+        against = as_frame(model, against, "against")
+    outer, model = model, valuing_model(model, home)
+    if model is not outer:  # A region's model has names, even for an array's columns.
+        home = by_name(outer, home)
+        against = None if against is None else by_name(outer, against)
     if hasattr(model, "feature_names_in_"):  # The flag has named any that it lacks.
         home = by_name(model, home).reindex(columns=model.feature_names_in_)
     adjustments = model.adjustments(home, n, within=within, as_of=as_of)
@@ -99,12 +107,13 @@ def home_report(
     reasons = find_reasons(
         model,
         home,
-        model.sales() if against is None else as_frame(model, against, "against"),
+        model.sales() if against is None else against,
         value=appraisal["value"],
         as_of=as_of,
         day=day,
         decimals=decimals,
     )
+    cells = _description(model, home)
     return render(
         "home.html",
         title,
@@ -120,7 +129,9 @@ def home_report(
         has_limits=bool(within),
         unit=model.distance_unit_,
         map=make_map(grid, model.distance_unit_),
-        cells=_description(model, home),
+        cells=cells,
+        unread=[n for n in grid.lines if _is_unread(grid.lines[n], cells.get(n))],
+        warning=_warning(appraisal["flag"], cells, names),
         names=names,
     )
 
@@ -140,7 +151,30 @@ def _description(model: Any, home: pd.DataFrame) -> dict[str, Any]:
     """Return the cells that the value rests on. An ignored one may be private."""
     shown = {*used_columns(model), model.parcel_} - {model.date_}
     cells = by_name(model, home).astype(object).iloc[0]
-    return {name: cell for name, cell in cells.items() if name in shown}
+    # Only measures are rounded: coordinates and codes need all their digits.
+    measures = {name for name, kind in used_columns(model).items() if kind == "number"}
+    measures -= set(model.coordinates_ or ())
+    return {
+        name: own if name in measures or pd.isna(own) is True else cell(own)
+        for name, own in cells.items()
+        if name in shown
+    }
+
+
+def _is_unread(as_read: Any, as_given: Any) -> bool:
+    return pd.isna(as_read) is True and pd.isna(as_given) is not True
+
+
+def _warning(flag: Any, cells: dict[str, Any], names: Mapping[str, str]) -> str:
+    """Reword a flag that calls a cell missing, though the page shows its text."""
+    if pd.isna(flag):
+        return ""
+    reworded = {
+        f"missing {name}": f'"{cell(own)}" is not recognised as {names.get(name, name)}'
+        for name, own in cells.items()
+        if pd.isna(own) is not True
+    }
+    return "; ".join(reworded.get(reason, reason) for reason in flag.split("; "))
 
 
 def _check_names(names: Mapping[str, str], columns: list[str]) -> Mapping[str, str]:

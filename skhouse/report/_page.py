@@ -21,6 +21,7 @@ _TEMPLATES.filters |= {
     "cell": _formats.cell,
     "count": "{:,}".format,
     "distance": _formats.distance,
+    "home_cell": _formats.home_cell,
     "percent": _formats.percent,
     "shorten": _formats.shorten,
 }

@@ -40,7 +40,9 @@ class _Anonymous(NamedTuple):
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         X = X.reindex(columns=column_names(self.model)).set_axis(self.labels, axis=1)
         homes = X.set_axis([""] * len(X))
-        return self.model.appraise(homes, as_of=self.day)["value"].to_numpy()
+        # With no label or parcel, no sale is a home's own; there are none to leave out.
+        found = self.model.appraise(homes, as_of=self.day, own_sales=True)
+        return found["value"].to_numpy()
 
 
 def find_reasons(

@@ -98,7 +98,7 @@ def roll_report(
     True
     """
     check_aligned(prices=prices, values=values, groups=groups)
-    value = positive_prices(values, "values")
+    value = _read_values(values)
     sold, price = _read_sales(prices)
     table = group_table(groups, len(value))
     run_study = partial(
@@ -136,6 +136,18 @@ def roll_report(
         confidence=confidence,
         min_sales=min_sales,
     )
+
+
+def _read_values(values: Any) -> np.ndarray:
+    if values is None:
+        raise TypeError("values must have one entry per home, but is None.")
+    value = check_prices(values, len(values), allow_missing=True, name="values")
+    if (bad := np.flatnonzero(np.isnan(value))).size:
+        raise ValueError(
+            f"values is missing or no amount for {bad.size} of {len(value)} homes "
+            f"(first at position {bad[0]}). Value those homes, or leave them out."
+        )
+    return positive_prices(value, "values")
 
 
 def _read_sales(prices: Any) -> tuple[np.ndarray, np.ndarray]:

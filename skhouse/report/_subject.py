@@ -9,22 +9,31 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skhouse._tables import column_names, is_frame
+from skhouse.model_selection import RegionalRegressor, region_model
 from skhouse.screening import ScreenedRegressor
 
 
-def inner_regressor(model: Any) -> Any:
-    """Return the fitted `ComparablesRegressor` inside any searches and screening."""
+def unwrapped(model: Any) -> Any:
+    """Return the fitted model with comparables inside any searches and screening."""
     check_is_fitted(model)
     if hasattr(model, "best_estimator_"):
-        return inner_regressor(model.best_estimator_)
+        return unwrapped(model.best_estimator_)
     if isinstance(model, ScreenedRegressor):
-        return inner_regressor(model.regressor_)
+        return unwrapped(model.regressor_)
     # Known by its methods, since importing the class would load torch.
     if not (hasattr(model, "adjustments") and hasattr(model, "sales")):
         raise TypeError(
             f"A report cannot take comparable sales from a {type(model).__name__}. "
-            "Pass a ComparablesRegressor, alone or in a ScreenedRegressor."
+            "Pass a ComparablesRegressor, alone or in a ScreenedRegressor or a "
+            "RegionalRegressor."
         )
+    return model
+
+
+def valuing_model(model: Any, home: pd.DataFrame) -> Any:
+    """Return the `ComparablesRegressor` that values the home."""
+    while isinstance(model, RegionalRegressor):
+        model = unwrapped(region_model(model, home))
     return model
 
 

@@ -1,5 +1,6 @@
 """Find the sales that are not market sales."""
 
+from skhouse.screening._sale_hashes import sale_hashes as sale_hashes
 from skhouse.screening._sale_screener import SaleScreener
 from skhouse.screening._screened_regressor import ScreenedRegressor
 from skhouse.screening._typical_prices import typical_prices as typical_prices

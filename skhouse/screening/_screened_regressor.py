@@ -1,6 +1,7 @@
 """A regressor that learns from market sales alone."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -25,6 +26,7 @@ from skhouse._utils import (
     fit_method,
 )
 from skhouse.preprocessing import TableEncoder
+from skhouse.screening._sale_hashes import sale_hashes
 from skhouse.screening._sale_screener import SaleScreener
 
 
@@ -45,8 +47,8 @@ class ScreenedRegressor(
 
     Only `fit` screens. `predict` values every home, so cross-validation cannot
     flatter a model by dropping the test sales that it finds hard. The regressor's
-    `predict_interval`, `appraise`, `comparables`, `adjustments`, `update` and
-    `withdraw` are passed on, if it has them.
+    `predict_interval`, `appraise`, `comparables`, `adjustments`, `update`, `withdraw`
+    and `sales` are passed on, if it has them.
 
     Parameters
     ----------
@@ -62,6 +64,9 @@ class ScreenedRegressor(
         The fitted regressor.
     screener_ : SaleScreener
         The fitted screener, whose `report_` lists the sales left out.
+    ignored_sales_ : ndarray of int
+        The positions of the sales that were left out of the last `fit` or `update`, by
+        the screening or by the regressor.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -127,6 +132,8 @@ class ScreenedRegressor(
         with step.propagate_callback_context(self.regressor_):
             self._fit_regressor(X, prices, kept, fit_params)
         self._n_rows_given_ = len(X)
+        hashes = sale_hashes(X, prices)
+        self._screened_out_ = np.setdiff1d(hashes[~kept], hashes[kept])
         for task in step, context:
             task.call_on_fit_task_end(
                 estimator=self, X=X, y=y, reconstruction_attributes={}
@@ -162,7 +169,9 @@ class ScreenedRegressor(
     def update(self, X: Any, y: Any, **options: Any) -> Self:
         """Hand the regressor the new sales that have a price above zero.
 
-        The screener's other rules need a whole table, so the regressor judges the rest.
+        A sale that `fit` screened out, known by its index label or by its cells, stays
+        out unless its price has changed. The screener's rules need a whole table, so
+        the regressor judges the rest. `ignored_sales_` lists all that were left out.
 
         Parameters
         ----------
@@ -182,10 +191,14 @@ class ScreenedRegressor(
         prices = self.screener_._read_prices(y, len(X))
         # Zero is an ordinary value of a target that is fitted without its log.
         lowest = 0 if getattr(self.regressor_, "log_target_", True) else -np.inf
-        if (rows := np.flatnonzero(prices > lowest)).size:
+        has_price = prices > lowest
+        self._warn_of_old_prices(X, ~has_price)
+        kept = has_price & ~self._were_screened_out(X, prices)
+        if (rows := np.flatnonzero(kept)).size:
             if self._labels_by_position(X):
                 X = _numbered(X, self._n_rows_given_)
             self.regressor_.update(take_rows(X, rows), prices[rows], **options)
+        self._note_ignored(kept, rows)
         self._n_rows_given_ += len(X)
         return self
 
@@ -194,6 +207,11 @@ class ScreenedRegressor(
         """Remove the sales with those labels from the regressor, and return self."""
         self._ask("withdraw", labels, **options)
         return self
+
+    @available_if(_regressor_has("sales"))
+    def sales(self) -> pd.DataFrame:
+        """Return the sales that the regressor holds."""
+        return self._ask("sales")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over all the sales that have a price, market sales or not."""
@@ -218,6 +236,7 @@ class ScreenedRegressor(
         self, X: Any, prices: np.ndarray, kept: np.ndarray, params: dict[str, Any]
     ) -> None:
         if self._labels_by_position(X):  # So every row must stay.
+            rows = np.arange(len(X))
             prices = np.where(kept, prices, prices[kept.argmax()])
             weight = check_weights(params.get("sample_weight"), len(X)) * kept
             self.regressor_.fit(X, prices, **params | {"sample_weight": weight})
@@ -225,6 +244,36 @@ class ScreenedRegressor(
             rows = np.flatnonzero(kept)
             params = check_method_params(X, params, rows)
             self.regressor_.fit(take_rows(X, rows), prices[rows], **params)
+        self._note_ignored(kept, rows)
+
+    def _note_ignored(self, kept: np.ndarray, given: np.ndarray) -> None:
+        """List the rows not `kept`, and those `given` that the regressor left out."""
+        # If it was given none, its list is that of an earlier call.
+        own = getattr(self.regressor_, "ignored_sales_", []) if given.size else []
+        self.ignored_sales_ = np.union1d(np.flatnonzero(~kept), given[list(own)])
+
+    def _were_screened_out(self, X: Any, prices: np.ndarray) -> np.ndarray:
+        found = np.isin(sale_hashes(X, prices), self._screened_out_)
+        if isinstance(X, pd.DataFrame):
+            marked = set(self.screener_.report_["price"].items())
+            found |= [sale in marked for sale in zip(X.index, prices, strict=True)]
+        return found
+
+    def _warn_of_old_prices(self, X: Any, lacks_price: np.ndarray) -> None:
+        if not (isinstance(X, pd.DataFrame) and lacks_price.any()):
+            return
+        try:
+            held = self.sales().index.to_flat_index()
+        except (AttributeError, ValueError):  # The regressor cannot list its sales.
+            return
+        labels = X.index[lacks_price].to_flat_index()
+        if found := labels[labels.isin(held)].unique().tolist():
+            warnings.warn(
+                f"The price is missing, zero or negative for {len(found)} label(s) "
+                f"that the model holds, such as {found[:5]}. The old price stays; to "
+                "remove a sale, pass its label to withdraw.",
+                stacklevel=3,
+            )
 
     def _labels_by_position(self, X: Any) -> bool:
         """Return whether the regressor would name these sales by their row numbers."""

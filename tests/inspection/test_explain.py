@@ -353,3 +353,37 @@ def test_only_to_shap_needs_shap(numbers, monkeypatch):
     why = explain(Formula(lambda X: X.a), numbers[:1], against=numbers)
     with pytest.raises(ImportError, match="pip install shap"):
         why.to_shap()
+
+
+@pytest.mark.parametrize("layout", ["db", "edcba", "xabcde"])
+def test_a_column_transformer_finds_its_columns_by_name(numbers, layout):
+    select = make_column_transformer(("passthrough", ["b", "d"]))
+    model = make_pipeline(select, LinearRegression())
+    model.fit(numbers, 2 * numbers.b + 3 * numbers.d)
+    X = numbers.assign(x=np.arange(60))[list(layout)]
+    slopes = pd.Series({"b": 2, "d": 3}).reindex(X.columns, fill_value=0)
+    why = explain(model, X[:3], against=X)
+    assert_allclose(why.effects, (X[:3] - X.mean()) * slopes, atol=1e-9)
+
+
+def test_a_column_wrongly_taken_for_ignored_gets_its_effect(town, monkeypatch):
+    model, X, _ = town
+    monkeypatch.setattr(model, "predict", lambda X: 2.0 * X["id"].to_numpy())
+    why = explain(model, X[:1], against=X[:1].assign(id=7002))
+    assert_allclose(why.effects["id"], -4)
+
+
+def test_effects_that_cannot_add_up_warn(numbers):
+    model = Formula(lambda X: np.full(len(X), float(len(X))))
+    with pytest.warns(UserWarning, match="do not add up"):
+        explain(model, numbers[:1], against=numbers.iloc[[0, 0]])
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_homes_may_be_dicts(town, convert):
+    model, X, _ = town
+    against, homes = convert(X[5:7]), X.iloc[:2, ::-1].to_dict("records")
+    expected = explain(model, X[:2], against=X[5:7]).effects
+    assert_allclose(explain(model, homes, against=against).effects, expected, atol=1)
+    one = homes[0] | {"date": str(homes[0]["date"])}
+    assert_allclose(explain(model, one, against=against).effects, expected[:1], atol=1)

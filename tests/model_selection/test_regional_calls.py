@@ -270,3 +270,26 @@ def test_the_comparables_are_corrected_and_withdrawn_everywhere(register, parcel
     model.withdraw(sale.index)
     assert model.regressors_["Ash"].n_sales_ == 299
     assert model.fallback_.n_sales_ == len(sample) - 1
+
+
+@pytest.mark.parametrize("parcel", [None, "rooms"])
+@pytest.mark.parametrize(
+    ("label", "rooms", "county"), [("v", 1, "b"), ("v", 1, "c"), ("z", 5, "a")]
+)
+def test_a_sale_moves_to_another_region_once_withdrawn(parcel, label, rooms, county):
+    model = RegionalRegressor(MeanPrice(parcel), "county", min_sales=2)
+    model.fit(table("ababc", list("vwxyz")), [10, 100, 30, 300, 60])
+    moved = table(county, ["new" if parcel else label], first=rooms)
+    with pytest.raises(ValueError, match=rf"\['{label}'\].*withdraw it first"):
+        model.update(moved, [50])
+    assert values(model) == [20, 200, 100]
+    assert len(model.withdraw(label).update(moved, [50]).sales()) == 5
+
+
+def test_comparables_refuse_a_sale_that_another_region_holds(register):
+    X, y = register
+    model = RegionalRegressor(COMPARABLES, "county", max_fallback_sales=200).fit(X, y)
+    first, second = list(model.regressors_)[:2]
+    moved = X[X["county"].astype(str) == first][:1].assign(county=second)
+    with pytest.raises(ValueError, match="withdraw it first"):
+        model.update(moved, y[moved.index])

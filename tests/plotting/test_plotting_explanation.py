@@ -102,8 +102,17 @@ def test_homes_with_no_effects_can_be_drawn(n_homes, rows):
 
 
 def test_bad_input_is_named(why):
-    with pytest.raises(ValueError, match="such as a, but 0 have the label 0"):
+    with pytest.raises(ValueError, match="such as a, but none has the label 0"):
         ExplanationDisplay.from_explanation(why, home=0)
     with pytest.raises(ValueError, match="'explanation' parameter"):
         ExplanationDisplay.from_explanation(why.effects)
     assert not plt.get_fignums()
+
+
+def test_a_waterfall_needs_one_home_and_ends_at_its_value():
+    effects = pd.DataFrame({"size": [1.0, 2.0, 3.0]}, list("aab"))
+    why = Explanation(10.0, effects, pd.Series([11, 12, 99.0], effects.index), effects)
+    with pytest.raises(ValueError, match=r"2 homes have the label 'a'.*reset_index"):
+        ExplanationDisplay.from_explanation(why, home="a")
+    ax = ExplanationDisplay.from_explanation(why, home="b").ax_
+    assert list(ax.lines[0].get_xdata()) == [10, 99]

@@ -12,9 +12,10 @@ from sklearn.exceptions import NotFittedError
 
 from skhouse import ComparablesRegressor
 from skhouse.datasets import make_sales
+from skhouse.model_selection import RegionalRegressor
 from skhouse.preprocessing import TableEncoder
 from skhouse.report import home_report
-from skhouse.report._formats import cell, distance, money, round_parts
+from skhouse.report._formats import cell, distance, home_cell, money, round_parts
 from skhouse.report._grid import make_grid
 from skhouse.report._map import make_map
 from skhouse.screening import ScreenedRegressor
@@ -60,7 +61,7 @@ def test_the_reasons_add_up_to_the_value_of_a_sold_home(page):
     (rows,) = page.tables(REASONS)
     *parts, total = [amount_in(row[-1]) for row in rows]
     assert sum(parts) == total == amount_in(page.texts("p[@class='sk-value']")[0])
-    assert rows[-2][0].startswith("Leaving out its own sale")
+    assert rows[-2][0].startswith("Correction to the lines above")
 
 
 def test_against_a_twin_the_one_difference_is_the_whole_reason(model, home):
@@ -231,3 +232,35 @@ def test_amounts_and_cells_are_written_for_people():
     cells = [1985.0, 7129300520, np.float32(0.1), True, pd.NaT, pd.Timestamp(DAY)]
     written = ["1985", "7129300520", "0.1", "yes", "not known", "1 Jan 2025"]
     assert list(map(cell, cells)) == written
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, np.array])
+def test_a_regional_model_reports_from_the_homes_region(table, convert):
+    X, y = table
+    X = convert(X.assign(county=["a"] * 40 + ["b"] * 360))
+    inner = ComparablesRegressor((6, 7), **QUICK | {"max_iter": 2})
+    model = RegionalRegressor(ScreenedRegressor(inner), X.shape[1] - 1).fit(X, y)
+    thin, own = (home_report(model, X[k : k + 1], X[:3], as_of=DAY) for k in (0, 50))
+    alone = home_report(model.regressors_["b"], X[50:51], X[:3], as_of=DAY)
+    assert own.to_html() == alone.to_html()
+    assert "thin region" in thin.to_html()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_cell_that_the_model_cannot_read_is_not_called_missing(model, home):
+    html = home_report(model, home.assign(**{COLUMN: "vast"}), as_of=DAY).to_html()
+    assert "vast <small>not recognised" in html
+    assert "vast&#34; is not recognised as" in html
+    assert "missing" not in html
+
+
+def test_an_owner_sees_short_numbers_and_plain_words():
+    cells = [65.916667, 0.0123456, 1985.0, np.nan, "(not kept)"]
+    written = ["65.92", "0.01235", "1985", "not known", "other (not shown)"]
+    assert list(map(home_cell, cells)) == written
+
+
+def test_sales_with_one_label_and_price_get_a_column_each():
+    rows = [("a", "sold", 1, 2, 5.0), ("a", "size", 1, 2, 10.0)] * 2
+    grid = make_grid(lines(*rows), "sold", 0)
+    assert [sale.adjusted_price for sale in grid.sales] == [1015, 1015]

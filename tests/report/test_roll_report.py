@@ -194,3 +194,8 @@ def test_without_matplotlib_the_extra_is_named(monkeypatch):
 def test_bad_input_names_its_cause(prices, values, message):
     with pytest.raises(ValueError, match=message):
         roll_report(prices, values)
+
+
+def test_a_home_without_a_value_is_named():
+    with pytest.raises(ValueError, match=r"^values is missing .* 1 of 2 homes"):
+        roll_report([100, 200], [110, np.nan])

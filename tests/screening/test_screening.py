@@ -333,3 +333,34 @@ def test_an_update_names_the_sales_as_given(sales, table):
     assert_allclose(shown["price"], y[shown["sale"].astype(int)])
     same = ScreenedRegressor(inner).fit(X[:300], y[:300]).update(X[300:350], y[300:350])
     assert_allclose(model.predict(table(X)), same.update(X[350:], y[350:]).predict(X))
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        lambda X: X.assign(rooms=X["rooms"] + 1),
+        lambda X: X.set_axis(X.index + 1000),
+        lambda X: pl.DataFrame(X.to_dict("list")),
+    ],
+)
+def test_a_screened_sale_stays_out_until_its_price_changes(sales, batch):
+    X, y = sales
+    y[[290, 291]] *= 30
+    model = ScreenedRegressor(Recorder()).fit(X[:300], y[:300])
+    assert model.ignored_sales_.tolist() == [290, 291]
+    y[[291, 301]] = [y[291] / 30, 0]
+    model.update(batch(X[289:303]), y[289:303])
+    assert model.ignored_sales_.tolist() == [1, 12]
+    assert_array_equal(model.regressor_.added_[1], np.delete(y[289:303], [1, 12]))
+
+
+def test_no_price_for_a_held_sale_warns_and_is_listed(sales):
+    X, y = sales
+    inner = ComparablesRegressor(max_iter=2, n_trees=5, n_members=1, random_state=0)
+    model = ScreenedRegressor(inner).fit(X[:300], y[:300])
+    y[[299, 305]] = [0, 1]
+    with pytest.warns(UserWarning, match=r"\[299\].*old price stays.*withdraw"):
+        model.update(X[299:320], y[299:320])
+    assert model.ignored_sales_.tolist() == [0, 6]
+    assert model.sales().index.isin([299, 305]).sum() == 1
+    assert model.update(X[330:331], [0]).ignored_sales_.tolist() == [0]
