@@ -74,7 +74,7 @@ def cell(value: Any) -> str:
 def home_cell(value: Any) -> str:
     """Write a home's cell for its owner: a number to 2 decimals, or else 4 digits."""
     if isinstance(value, float | np.floating) and np.isfinite(value):
-        return cell(round(float(value), max(2, money_decimals(value))))
+        return cell(round(float(value), max(2, money_decimals(float(value)))))
     text = cell(value)
     return "other (not shown)" if text == _NOT_KEPT else text
 
