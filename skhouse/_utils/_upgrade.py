@@ -280,6 +280,8 @@ def _deep_3(state: State) -> None:
 
 def _screened_3(state: State) -> None:
     state["_n_rows_given_"] = getattr(state["regressor_"], "_n_rows_given_", 0)
+    state["_screened_out_"] = np.empty(0, np.uint64)
+    state["ignored_sales_"] = state["screener_"]._marked_["position"]
 
 
 # Per format, in order: each step, and the attributes that mark its estimators. One

@@ -53,7 +53,7 @@ class HomeIndex:
         )
         self._by_id = np.argsort(self.sale_ids, kind="stable")
         self._sorted_ids = self.sale_ids[self._by_id]
-        self._n_homes = 1 + np.count_nonzero(np.diff(self._sorted_ids))
+        self.n_homes = 1 + np.count_nonzero(np.diff(self._sorted_ids))
 
     def ids(
         self, labels: pd.Index, home_keys: np.ndarray, parcels: np.ndarray
@@ -65,17 +65,15 @@ class HomeIndex:
             ids = np.where(found < 0, ids, self._parcels.to_numpy()[found])
         return np.where(parcels > 0, parcels, ids)
 
-    def n_unrecognised(self, ids: np.ndarray, home_keys: np.ndarray) -> int:
-        """Count the homes that seem to be sold ones under another label or parcel.
+    def count_unrecognised(self, ids: np.ndarray, home_keys: np.ndarray) -> int:
+        """Count the homes that equal a sold one, but have another label or parcel.
 
-        That is 0 where twins are common, or most such homes are recognised.
+        That is 0 where twins are common.
         """
         is_alike = self._contents.get_indexer(home_keys) >= 0
-        if not is_alike.any() or len(self._contents) < _DISTINCT_SHARE * self._n_homes:
+        if not is_alike.any() or len(self._contents) < _DISTINCT_SHARE * self.n_homes:
             return 0
-        n_known = len(np.unique(self.own_sales(ids[is_alike]).home))
-        n_others = int(is_alike.sum()) - n_known
-        return n_others if n_others > n_known else 0
+        return int(is_alike.sum()) - len(np.unique(self.own_sales(ids[is_alike]).home))
 
     def own_sales(self, ids: np.ndarray) -> OwnSales:
         first = self._sorted_ids.searchsorted(ids)

@@ -63,13 +63,14 @@ def value_table(
     if uses_labels and request.own_sales:
         appraiser.store.described_cells("own_sales=True")
     day = None if request.as_of is None else valuation_day(appraiser, request.as_of)
+    n_unrecognised = 0
     for rows, table in reader.blocks(X, _CELLS_PER_NEIGHBOUR * n_neighbors):
         values, ids = reader.values(table), parcel_keys(roles, table)
         if uses_labels:
             keys = roles.home_keys(values)
             ids = appraiser.index.ids(labels[rows], keys, ids)
             if not request.own_sales:
-                _warn_of_unrecognised(appraiser.index.n_unrecognised(ids, keys))
+                n_unrecognised += appraiser.index.count_unrecognised(ids, keys)
         if day is not None:
             values = on_day(appraiser, reader, values, day)
         homes = appraiser.homes(reader, values)
@@ -85,10 +86,12 @@ def value_table(
         yield ValuedBlock(
             appraiser, reader, request, table, labels[rows], ids, homes, *valued
         )
+    _warn_of_unrecognised(n_unrecognised, min(len(X), appraiser.index.n_homes))
 
 
-def _warn_of_unrecognised(n_homes: int) -> None:
-    if n_homes >= _MANY_UNRECOGNISED:
+def _warn_of_unrecognised(n_homes: int, most: int) -> None:
+    """A few are resales or twins. Most of the request, or of the sales, are not."""
+    if n_homes >= max(_MANY_UNRECOGNISED, most / 2):
         warnings.warn(
             f"{n_homes:,} homes equal sales that the model holds, but have another "
             "index label or parcel. If they are those homes, their own prices now "
