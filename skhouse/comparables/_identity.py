@@ -53,7 +53,7 @@ class HomeIndex:
         )
         self._by_id = np.argsort(self.sale_ids, kind="stable")
         self._sorted_ids = self.sale_ids[self._by_id]
-        self.n_homes = 1 + np.count_nonzero(np.diff(self._sorted_ids))
+        self.n_homes = 1 + int(np.count_nonzero(np.diff(self._sorted_ids)))
 
     def ids(
         self, labels: pd.Index, home_keys: np.ndarray, parcels: np.ndarray

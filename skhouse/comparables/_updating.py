@@ -48,11 +48,10 @@ def add_sales(
     # A correction that is left out must not take the old price with it.
     is_ignored = np.zeros(len(X), dtype=bool)
     while is_new.any():
-        rest = _without_rows(
-            appraiser, reader, np.isin(held, given[is_new]), n_neighbors
-        )
+        is_replaced = np.isin(held, given[is_new])
+        rest = _without_rows(appraiser, reader, is_replaced, n_neighbors)
         new = _new_sales(rest, reader, X, homes, prices, rows, is_new, n_neighbors)
-        replaced = appraiser.store.rows.sale[np.isin(held, given[is_new])]
+        replaced = appraiser.store.rows.sale[is_replaced]
         new = _with_features_of(new, appraiser.store, replaced)
         batch = against_market(
             new, np.arange(len(new)), rest.target_scale, rest.training_trend
@@ -93,8 +92,6 @@ def withdraw_sales(
             f"Several sales are labelled {shared[:5]}, so nothing was withdrawn. Give "
             "each sale an index label of its own, in fit and in update."
         )
-    if is_gone.all():
-        raise ValueError("That would withdraw every sale of the model.")
     if not is_gone.any():
         return appraiser
     return _settled(_without_rows(appraiser, reader, is_gone, n_neighbors), None)[0]
@@ -110,6 +107,8 @@ def _without_rows(
     n_rows = np.bincount(store.rows.sale)
     n_left = np.bincount(store.rows.sale, ~is_gone)
     learned = np.flatnonzero((n_left == 0) & (store.std == 0))
+    if len(learned) == np.count_nonzero(store.std == 0):
+        raise ValueError("That would remove or replace every sale of the fit. Refit.")
     withdrawn = appraiser.withdrawn
     if learned.size and store.cells is not None:
         withdrawn = _with_debts(appraiser, reader, learned, n_neighbors)

@@ -165,6 +165,8 @@ def test_an_unknown_or_shared_label_withdraws_nothing(model, market):
         model.withdraw(["deed 0", "deed x"])
     with pytest.raises(ValueError, match=r"Several sales are labelled \['deed 1'\]"):
         model.withdraw(["deed 0", "deed 1"])
+    with pytest.raises(ValueError, match="every sale of the fit"):
+        model.update(X[:1500], 1.1 * y[:1500])
     assert model.n_sales_ == 1501
 
 
