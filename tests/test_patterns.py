@@ -68,7 +68,7 @@ def test_no_fold_of_a_scaled_price_is_taken_for_gifts(dtype, step):
     scaled = minmax_scale(prices.astype(dtype)).astype(float)
     for _, fold in KFold(10, shuffle=True, random_state=0).split(scaled):
         rest = np.delete(scaled, fold)
-        assert takes_log("auto", rest) == (rest.min() > 0)
+        assert not takes_log("auto", rest)
         assert not takes_log("auto", rest[rest < rest.max()]) or rest.min() > 0
         assert not takes_log("auto", minmax_scale(prices[fold]))
 
@@ -78,6 +78,24 @@ def test_gifts_among_prices_under_a_million_are_no_scale(lowest, n_gifts):
     millions = np.append(np.zeros(n_gifts), np.linspace(lowest, 0.8, 300))
     with pytest.raises(ValueError, match=f"{n_gifts} of the .* Drop gifts"):
         takes_log("auto", millions)
+
+
+def test_a_fold_without_the_ends_of_the_scale_takes_no_log():
+    scaled = np.sort(minmax_scale(load_ames().target))
+    assert not takes_log("auto", scaled[1:])
+    assert not takes_log("auto", np.linspace(0, 1, 300)[1:-1])
+
+
+def test_prices_in_millions_keep_their_log():
+    millions = load_ames().target.to_numpy() / 1e6
+    for prices in millions, 3 * millions, np.linspace(0.08, 1, 300):
+        assert takes_log("auto", prices)
+    assert takes_log("auto", np.append(millions, [1e-6, 1e-3]))  # Token prices.
+
+
+def test_another_scale_is_named_as_a_cause_of_zeros():
+    with pytest.raises(ValueError, match="If y was scaled"):
+        takes_log("auto", minmax_scale(load_ames().target, (0, 100)))
 
 
 def test_the_screener_keeps_the_cheapest_sales_of_a_scaled_price(sales):

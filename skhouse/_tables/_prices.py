@@ -21,6 +21,7 @@ from skhouse._tables._schema import infer_column
 
 _NO_PRICE = [-1, *(1 - 10**digits for digits in range(1, 10))]  # -9, -99 and so on.
 _ROUNDING = 1e-6  # Of a scaler in single precision.
+_NEAR_ZERO, _WIDEST_GAP = 0.1, 0.025  # As shares of the median.
 
 
 def check_prices(
@@ -98,25 +99,30 @@ def read_prices(
 
 
 def is_min_max_scaled(y: np.ndarray) -> bool:
-    """Return whether a target's zeros are the low end of a scale from 0 to 1."""
+    """Return whether a target is on a scale from 0 to 1, or is a fold of such a one."""
     positive = y[y > 0]
-    if positive.size == 0 or y.min() != 0 or y.max() > 1 + _ROUNDING:
+    if positive.size == 0 or y.min() < 0 or y.max() > 1 + _ROUNDING:
         return False
+    typical = np.median(positive)
     if y.max() >= 1 - _ROUNDING:
-        return True
+        return bool(y.min() < _NEAR_ZERO * typical)
+    if positive.size == y.size:
+        # Prices in millions stop short of 0, and token prices stand apart from them.
+        gaps = np.diff(np.sort(y[y <= typical]), prepend=0)
+        return bool(gaps.max() < _WIDEST_GAP * typical)
     # This is either a fold without the dearest sale, or prices in millions. The
     # cheapest sales are few and have neighbours; gifts are many, or stand apart.
     n_zeros = y.size - positive.size
-    return bool(n_zeros * positive.min() < np.median(positive) / 2)
+    return bool(n_zeros * positive.min() < typical / 2)
 
 
 def looks_like_prices(y: np.ndarray) -> bool:
     """Tell prices, even with some zeros, from counts and scaled or signed values."""
+    if is_min_max_scaled(y):
+        return False
     positive = y[y > 0]
     if positive.size == y.size:
         return True
-    if is_min_max_scaled(y):
-        return False
     y = np.where(np.isin(y, _NO_PRICE), 0, y)
     if positive.size == 0 or (y < 0).sum() > 0.1 * y.size:
         return False
@@ -130,13 +136,13 @@ def looks_like_prices(y: np.ndarray) -> bool:
 
 def takes_log(log_target: bool | str, y: np.ndarray) -> bool:
     """Return whether to fit on the log of `y`; refuse prices that have none."""
-    unpriced = np.count_nonzero(y <= 0)
-    if not unpriced or not log_target:
-        return bool(log_target)
-    if log_target == "auto" and not looks_like_prices(y):
+    if not log_target or (log_target == "auto" and not looks_like_prices(y)):
         return False
+    if not (unpriced := np.count_nonzero(y <= 0)):
+        return True
     raise ValueError(
         f"{unpriced} of the {len(y)} prices in y are zero or negative, and have no "
         "log. Drop gifts and other transfers that are not sales, or pass "
-        "log_target=False to fit them as they are."
+        "log_target=False to fit them as they are. If y was scaled, as by "
+        "MinMaxScaler, pass log_target=False or leave the prices unscaled."
     )

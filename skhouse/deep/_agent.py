@@ -39,6 +39,9 @@ class ColumnEmphasis(Callback):
     the rise itself. Swapping saves a cost. The policy's log odds move by the difference
     of the two over their sum, and the emphasis is twice the chance of keeping. Features
     with the same label in `factors` are one column.
+
+    A column is turned up for its gain over all sales, but turned down only if it gains
+    little even on the sales that it sets apart: a rare flag matters much to a few.
     """
 
     def __init__(
@@ -57,7 +60,13 @@ class ColumnEmphasis(Callback):
         self.step, self.top_rate = 0, 0.0
 
     def on_epoch_begin(self, net: Any, dataset_train: Any = None, **_: Any) -> None:
-        self.sales = dataset_train.X
+        if not self.step:
+            self.sales = dataset_train.X
+            features = self.sales["features"].cpu().numpy()
+            self.chances = [
+                _chances(features[:, self.factors == column])
+                for column in range(len(self.logits))
+            ]
 
     def on_batch_end(self, net: Any, training: bool = False, **_: Any) -> None:
         self.step += training
@@ -68,8 +77,9 @@ class ColumnEmphasis(Callback):
         self.top_rate = max(self.top_rate, rate)
         pace = _POLICY_RATE * rate / (self.top_rate or 1)
 
-        tried, gains = self._try_columns(net.module_.eval())
-        self.gains[tried] = gains
+        tried, overall, where_apart = self._try_columns(net.module_.eval())
+        self.gains[tried] = overall
+        gains = np.where(self.logits[tried] > 0, overall, where_apart)
         cost = _COST_TIMES_SALES / len(self.sales["target"])
         cost = min(cost, _MAX_COST * self.gains.max()) or cost
         # Emphasis magnifies a column's noise too, which must not then pay its way.
@@ -80,20 +90,37 @@ class ColumnEmphasis(Callback):
         net.module_.emphasis.copy_(torch.from_numpy(emphasis))
 
     @torch.no_grad()
-    def _try_columns(self, module: nn.Module) -> tuple[np.ndarray, np.ndarray]:
-        """Return some columns, and the reward for keeping each."""
+    def _try_columns(self, module: nn.Module) -> tuple[np.ndarray, ...]:
+        """Return some columns, and their gains over all sales and on those apart."""
         features, n_columns = self.sales["features"], len(self.logits)
+        n_sales = len(features)
         n_rows = max(_MIN_TRIAL_ROWS, self.n_trials // (n_columns + 1))
         tried = self.rng.permutation(n_columns)[: max(1, self.n_trials // n_rows - 1)]
-        rows, donors = self.rng.integers(len(features), size=(2, n_rows))
-        swapped = torch.from_numpy(np.append(-1, tried)[:, None, None] == self.factors)
+        chances = [self.chances[column] for column in tried]
+        rows = np.array([self.rng.choice(n_sales, n_rows, p=p) for p in chances])
+        donors = self.rng.integers(n_sales, size=n_rows)
+        swapped = torch.from_numpy(tried[:, None, None] == self.factors)
         trials = torch.where(
             swapped.to(features.device), features[donors], features[rows]
         )
-        values = module(trials.flatten(0, 1)).view(-1, n_rows)
-        error = (values[0] - self.sales["target"][rows, 0]).square().mean()
-        gains = (values[1:] - values[0]).square().mean(dim=1) / error
-        return tried, gains.nan_to_num().cpu().numpy().astype(float)
+        values = module(features[np.append(donors, rows)]).view(-1, n_rows)
+        error = (values[0] - self.sales["target"][donors, 0]).square().mean()
+        changes = module(trials.flatten(0, 1)).view(-1, n_rows) - values[1:]
+        gains = (changes.square() / error).nan_to_num().cpu().numpy().astype(float)
+        # Importance weights undo the uneven draw of the pairs.
+        drawn = [p[own] + p[donors] for p, own in zip(chances, rows, strict=True)]
+        weights = 2 / (n_sales * np.array(drawn))
+        return tried, (weights * gains).mean(axis=1), gains.mean(axis=1)
+
+
+def _chances(features: np.ndarray) -> np.ndarray:
+    """Return each sale's chance of a trial, by its squared distance from the mean.
+
+    Among a few sales drawn evenly, a rare value would hardly ever turn up.
+    """
+    distances = np.square(features - features.mean(axis=0, dtype=float)).sum(axis=1)
+    distances += np.finfo(float).eps  # For a constant column.
+    return distances / distances.sum()
 
 
 class PartRates(Callback):

@@ -272,12 +272,14 @@ class DeepRegressor(SkorchCallbacksMixin, BaseHouseRegressor):
         widest = max([_LEARNING_RATE_WIDTH, *self._arguments_["hidden_layer_sizes"]])
         rate = _LEARNING_RATE * _LEARNING_RATE_WIDTH / widest
         rate *= _CONSTANT_RATE_FACTOR if schedule == "constant" else 1
+        max_iter = int(given_or(self.max_iter, 200 if stops_early else epochs))
         return TrainingPlan(
             loss=self.loss,
             controller=self.controller if can_steer else None,
             solver=self.solver_,
             betas=(float(self.beta_1), float(self.beta_2)),
-            max_iter=int(given_or(self.max_iter, 200 if stops_early else epochs)),
+            max_iter=max_iter,
+            expected_epochs=min(max_iter, int(epochs)) if stops_early else max_iter,
             batch_size=batch_size,
             validation_rows=max(batch_size, self._rows_to_score(_VALIDATION_ROWS)),
             learning_rate=float(given_or(self.learning_rate, rate)),

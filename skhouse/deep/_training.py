@@ -38,6 +38,7 @@ class TrainingPlan(NamedTuple):
     solver: str
     betas: tuple[float, float]
     max_iter: int
+    expected_epochs: int  # Fewer than `max_iter` if training may stop early.
     batch_size: int
     validation_rows: int  # Scored at a time.
     learning_rate: float
@@ -154,7 +155,8 @@ def _own_callbacks(
     module.add_emphasis()
     reader = sales.reader
     factors = factors_of(reader.feature_columns, reader.coordinate_columns)
-    emphasis = ColumnEmphasis(factors, n_steps, plan.validation_rows, rng)
+    n_expected = n_steps // plan.max_iter * plan.expected_epochs
+    emphasis = ColumnEmphasis(factors, n_expected, plan.validation_rows, rng)
     return [*callbacks, PartRates(n_steps, rng), emphasis]
 
 

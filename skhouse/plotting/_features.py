@@ -62,6 +62,8 @@ class FeatureDisplay(Display):
     ) -> Self:
         """Draw the features that a fitted selector or forest scores highest.
 
+        Each score is drawn as a share of the top one.
+
         Parameters
         ----------
         estimator : estimator
@@ -72,13 +74,19 @@ class FeatureDisplay(Display):
         ax : matplotlib Axes, default=None
             Where to draw; None makes a figure.
         """
-        steps = steps_of(refitted(estimator))
-        while steps and (scores := _feature_scores(steps[-1])) is None:
-            steps.pop()
-        if not steps:
+        steps, reason = steps_of(refitted(estimator)), ""
+        while steps:
+            try:
+                scores = _feature_scores(steps[-1])
+                break
+            except AttributeError as error:
+                # A property may say which settings would give it a value.
+                if hasattr(type(steps.pop()), "feature_importances_"):
+                    reason = f"{str(error).rstrip('.')}. "
+        else:
             raise TypeError(
-                f"{type(estimator).__name__} scores no features. Rank the table's "
-                "columns with FeatureDisplay.from_ranking(rank_features(X, y))."
+                f"{type(estimator).__name__} scores no features. {reason}Rank the "
+                "table's columns with FeatureDisplay.from_ranking(rank_features(X, y))."
             )
         ranked = pd.Series(scores, input_names(steps), name="Score")
         ranked = ranked.sort_values(key=np.abs, ascending=False, kind="stable")
@@ -255,10 +263,10 @@ def _closest(
     return strength.sort_values(ascending=False).index
 
 
-def _feature_scores(step: Any) -> np.ndarray | None:
+def _feature_scores(step: Any) -> np.ndarray:
     # Bayesian linear models also have scores_, but per iteration, not per feature.
     is_selector = hasattr(step, "get_support")
-    return getattr(step, "scores_" if is_selector else "feature_importances_", None)
+    return getattr(step, "scores_" if is_selector else "feature_importances_")
 
 
 def _truncation_note(limit: int, count: int, which: str) -> str:

@@ -34,7 +34,8 @@ tol : float, default=1e-4
     The relative change in error that counts for `n_iter_no_change`.
 target_error : float, default=None
     End any search, and then the solver, at the first step whose mean squared training
-    error is at most this. The target is standardised, so 0.1 is an R² of 0.9."""
+    error is at most this. It is a share of the variance of the (log) price net of the
+    trend, as in `loss_curve_`, so 0.1 need not give a `score` of 0.9."""
 
 _SEARCH = """\
 population_size : int, default=50

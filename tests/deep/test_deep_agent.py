@@ -8,6 +8,7 @@ import torch
 from numpy.testing import assert_allclose
 from sklearn.metrics import root_mean_squared_log_error as rmsle
 from skorch import NeuralNet
+from skorch.callbacks import EarlyStopping
 from torch import nn
 
 from skhouse.deep import BGRUCNNRegressor
@@ -48,6 +49,36 @@ def test_the_agent_lowers_the_error_among_noise(steered, mostly_noise):
     assert errors[0] < 0.95 * errors[1]
     assert (plain.factor_weights_ == 1).all()
     assert not hasattr(plain, "feature_importances_")
+
+
+@pytest.mark.parametrize("is_flag", [True, False])
+def test_a_rare_strong_value_keeps_its_effect(mostly_noise, is_flag):
+    X, y = mostly_noise
+    is_rare = X.index % 200 == 0
+    usual = 0.0 if is_flag else X.index % 2 * 1.0
+    X = X[[*SIGNAL, "c0", "c1"]].assign(rare=np.where(is_rare, 5.0, usual))
+    model = BGRUCNNRegressor(n_members=1, random_state=0)
+    model.fit(X, y * np.where(is_rare, 1.6, 1))
+    premium = model.predict(X.assign(rare=5.0)) / model.predict(X.assign(rare=0.0))
+    assert np.median(premium) == pytest.approx(1.6, abs=0.2)
+    assert model.factor_weights_["rare"] > 0.8
+
+
+@pytest.mark.parametrize(
+    "stopping", [{"callbacks": [EarlyStopping()]}, {"n_iter_no_change": 5}]
+)
+def test_the_emphasis_acts_before_an_early_stop(mostly_noise, stopping):
+    X, y = mostly_noise
+    model = BGRUCNNRegressor(n_members=1, random_state=0, **stopping)
+    weights = model.fit(X[:600], y[:600]).factor_weights_
+    assert weights["c3"] > 1.2
+    assert weights.drop(SIGNAL).mean() < 0.8
+
+
+def test_the_plot_says_what_the_weights_need(sales):
+    model = BGRUCNNRegressor(8, loss="mse", n_members=1, max_iter=1).fit(*sales)
+    with pytest.raises(TypeError, match="needs the agent"):
+        FeatureDisplay.from_estimator(model)
 
 
 def test_the_weights_are_drawn(steered):
