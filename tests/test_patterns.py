@@ -91,6 +91,7 @@ def test_prices_in_millions_keep_their_log():
     for prices in millions, 3 * millions, np.linspace(0.08, 1, 300):
         assert takes_log("auto", prices)
     assert takes_log("auto", np.append(millions, [1e-6, 1e-3]))  # Token prices.
+    assert takes_log("auto", np.append(millions, [1e-3, 1, 1]))
 
 
 def test_another_scale_is_named_as_a_cause_of_zeros():

@@ -101,15 +101,19 @@ def read_prices(
 def is_min_max_scaled(y: np.ndarray) -> bool:
     """Return whether a target is on a scale from 0 to 1, or is a fold of such a one."""
     positive = y[y > 0]
-    if positive.size == 0 or y.min() < 0 or y.max() > 1 + _ROUNDING:
+    if positive.size == 0 or not 0 <= y.min() <= y.max() <= 1 + _ROUNDING:
         return False
     typical = np.median(positive)
-    if y.max() >= 1 - _ROUNDING:
-        return bool(y.min() < _NEAR_ZERO * typical)
+    n_ones = np.count_nonzero(y >= 1 - _ROUNDING)
     if positive.size == y.size:
+        # Prices cut off at a million have many sales at that round figure.
+        if n_ones == 1:
+            return bool(y.min() < _NEAR_ZERO * typical)
         # Prices in millions stop short of 0, and token prices stand apart from them.
         gaps = np.diff(np.sort(y[y <= typical]), prepend=0)
         return bool(gaps.max() < _WIDEST_GAP * typical)
+    if n_ones:
+        return True
     # This is either a fold without the dearest sale, or prices in millions. The
     # cheapest sales are few and have neighbours; gifts are many, or stand apart.
     n_zeros = y.size - positive.size
