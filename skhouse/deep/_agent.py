@@ -118,7 +118,8 @@ def _chances(features: np.ndarray) -> np.ndarray:
 
     Among a few sales drawn evenly, a rare value would hardly ever turn up.
     """
-    distances = np.square(features - features.mean(axis=0, dtype=float)).sum(axis=1)
+    features = np.nan_to_num(features).astype(float)  # float32 may have overflowed.
+    distances = np.square(features - features.mean(axis=0)).sum(axis=1)
     distances += np.finfo(float).eps  # For a constant column.
     return distances / distances.sum()
 
