@@ -19,7 +19,7 @@ SUITES = {
     "small": [f"{table}/small" for table in [*_DATED, *_UNDATED]],
 }
 SMALL_TRAINING, SMALL_TEST = 1000, 3000
-CODE_COLUMNS = ["zipcode", "area", "postcode", "MS SubClass"]
+CODE_COLUMNS = ["zipcode", "postcode", "MS SubClass"]
 
 
 @dataclass
@@ -34,7 +34,8 @@ class Task:
 def read_table(data, table, drop=("parcel",)):
     """Return the inputs and prices of one table under ``data/sales``."""
     path = Path(data, "sales", f"{table}.csv.gz")
-    X = pd.read_csv(path, dtype=dict.fromkeys(CODE_COLUMNS, str))
+    codes = CODE_COLUMNS + ["area"] * (table == "seattle")  # Elsewhere it is a size.
+    X = pd.read_csv(path, dtype=dict.fromkeys(codes, str))
     if "date" in X:
         X["date"] = pd.to_datetime(X["date"])
     return X.drop(columns=["price", *drop], errors="ignore"), X["price"]

@@ -140,8 +140,8 @@ def test_a_correction_or_withdrawal_leaves_no_trace_of_a_new_sale(model, market)
 def test_a_corrected_training_sale_no_longer_lifts_its_home():
     X, y = register(1200, repeat_fraction=0)
     X, wrong = X.drop(columns="parcel"), np.arange(1200) % 30 == 0
-    right = quick().fit(X, y).predict(X[wrong])
-    model = quick().fit(X, y * np.where(wrong, 1.3, 1))
+    right = quick(n_members=3).fit(X, y).predict(X[wrong])
+    model = quick(n_members=3).fit(X, y * np.where(wrong, 1.3, 1))
     assert np.median(model.predict(X[wrong]) / right) > 1.03
     model.update(X[wrong], y[wrong])
     assert np.median(model.predict(X[wrong]) / right) == pytest.approx(1, abs=0.012)
