@@ -462,7 +462,12 @@ def test_callbacks_see_a_model_that_improves(regressor, sales):
     regressor.set_callbacks(monitor, ProgressBar()).fit(X, y)
     scores = logged_r2(monitor)
     assert len(scores) > 3
-    assert scores.min() < regressor.score(X, y)
+    if hasattr(regressor, "comparables"):
+        # It holds these very sales, so only its leave-one-out loss shows a gain.
+        assert regressor.loss_curve_[-1] < regressor.loss_curve_[0]
+        assert len(set(scores)) > 3
+    else:
+        assert scores.min() < regressor.score(X, y)
     assert np.isclose(scores, regressor.score(X, y)).any()
 
 

@@ -17,8 +17,8 @@ encoder : TableEncoder, "passthrough" or None, default=None
     How to read the table; None is ``TableEncoder()``. "passthrough" takes numbers
     exactly as given: nothing is filled in, scaled or clipped.
 log_target : bool or "auto", default="auto"
-    Fit on log price; "auto" does if every target is positive. `predict` then gives
-    the typical price, which is a little below the mean.
+    Fit on log price; "auto" does if every target is positive, and not scaled from 0
+    to 1. `predict` then gives the typical price, which is a little below the mean.
 date : str, int or None, default="auto"
     The sale date's column, from which the market's trend is learned and continued.
     "auto" takes the only date column, or the one plainly named as the sale's.

@@ -24,7 +24,7 @@ _N_RAMPS, _N_CONTROL_RAMPS = 12, 3
 _MAX_CONTROLS = 600
 _CONTROL_RIDGE = 3.0
 # Without it, a constrained column would take all that it shares with a free one.
-_RIDGE = 2.0
+_RIDGE = 1.0
 # Against the squared error in units of its variance. Tuned on validation splits.
 _ROUGHNESS_PENALTY, _STEEPNESS_PENALTY = 3.0, 300.0
 _LOG_SLOPE_BOUNDS = -12, 5

@@ -24,7 +24,7 @@ N_FOLDS = 5
 PRIOR_ROWS = 20_000  # Enough to learn the priors from.
 # These were tuned on validation splits of the benchmark tables.
 _USUAL_PRIOR = 15.0
-_USUAL_PRIOR_LEVELS = 2.0  # It counts as the evidence of so many levels.
+_USUAL_PRIOR_LEVELS = 3.0  # It counts as the evidence of so many levels.
 _PRIOR_BOUNDS = 0.5, 300
 _MAX_STEP = 4  # The most that one round may multiply a prior by.
 _PRIOR_ROUNDS = 3

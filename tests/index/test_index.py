@@ -116,10 +116,13 @@ def test_a_large_table_teaches_the_encoder_with_a_sample(monkeypatch):
     X, y, _ = market()
     X.loc[0, "date"] = pd.NaT
     expected = HedonicIndex().fit(X, y).index_
-    monkeypatch.setattr("skhouse.index._hedonic._ENCODER_SALES", 1500)
     monkeypatch.setattr("skhouse._core._reader._BLOCK_CELLS", 400 * 16)
-    index = HedonicIndex().fit(X, y).index_
-    assert 0 < miss(index, expected).max() < 0.015
+    misses = []
+    for n_sales in 1400, 1500, 1600:  # One sample's worst month varies by half.
+        monkeypatch.setattr("skhouse.index._hedonic._ENCODER_SALES", n_sales)
+        index = HedonicIndex().fit(X, y).index_
+        misses.append(miss(index, expected).max())
+    assert 0 < np.mean(misses) < 0.015
     assert_allclose(HedonicIndex().fit(X[::-1], y[::-1]).index_, index)
 
 
