@@ -43,8 +43,8 @@ def sort_batch(
     held_events, events = (_hashes(table, ["day"]) for table in (held, given))
     whole = ["day", "price", "description"]
     is_new = ~pd.Index(events).duplicated(keep="last")
-    is_new &= ~np.isin(_hashes(given, whole), _hashes(held, whole))
-    corrects = np.isin(events, held_events)
+    is_new &= ~pd.Index(_hashes(given, whole)).isin(_hashes(held, whole))
+    corrects = pd.Index(events).isin(held_events)
     keys = sale_keys(appraiser.ensemble.roles, homes.values)
     is_relabelled = appraiser.store.holds(keys, prices) & (rows.parcel == 0)
     return Batch(held_events, events, is_new & (corrects | ~is_relabelled), corrects)

@@ -48,7 +48,7 @@ def add_sales(
     # A correction that is left out must not take the old price with it.
     is_ignored = np.zeros(len(X), dtype=bool)
     while is_new.any():
-        is_replaced = np.isin(held, given[is_new])
+        is_replaced = pd.Index(held).isin(given[is_new])
         rest = _without_rows(appraiser, reader, is_replaced, n_neighbors)
         new = _new_sales(rest, reader, X, homes, prices, rows, is_new, n_neighbors)
         replaced = appraiser.store.rows.sale[is_replaced]

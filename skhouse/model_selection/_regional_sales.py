@@ -141,7 +141,8 @@ def _are_among(
     sales: pd.DataFrame, others: pd.DataFrame, date: str | None, parcel: str | None
 ) -> np.ndarray:
     """Mark the sales that share their date, and their parcel or label, with others."""
-    return np.isin(*_sale_keys(sales, others, date, parcel))
+    own, of_others = _sale_keys(sales, others, date, parcel)
+    return pd.Index(own).isin(of_others)
 
 
 def _sale_keys(

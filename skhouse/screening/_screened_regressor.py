@@ -253,7 +253,7 @@ class ScreenedRegressor(
         self.ignored_sales_ = np.union1d(np.flatnonzero(~kept), given[list(own)])
 
     def _were_screened_out(self, X: Any, prices: np.ndarray) -> np.ndarray:
-        found = np.isin(sale_hashes(X, prices), self._screened_out_)
+        found = pd.Index(sale_hashes(X, prices)).isin(self._screened_out_)
         if isinstance(X, pd.DataFrame):
             marked = set(self.screener_.report_["price"].items())
             found |= [sale in marked for sale in zip(X.index, prices, strict=True)]
