@@ -113,10 +113,10 @@ loss_weights_ : ndarray of shape (n_epochs, 2)
     Each epoch's weights of MSE and of modified Dice; 1 and 0 for the other losses.
 history_ : list of dict
     Each epoch's row of skorch's history, as builtins and without its batches.
-factor_weights_ : Series of shape (n_features_in_,)
+factor_weights_ : Series of shape (n_columns,)
     The agent's emphasis on each column, by name: from 0.1 to 1.9, and 1 if it learned
     none. It is 0 for a column that the network does not see.
-feature_importances_ : ndarray of shape (n_features_in_,)
+feature_importances_ : ndarray of shape (n_columns,)
     Those weights as shares of their sum; only if the agent learned them.
 n_iter_, best_iter_ : int
     The epochs run, and the one whose weights were kept, counted from 1.""",
