@@ -102,12 +102,11 @@ def prepare_sales(
             scaling, features = _scaled(homes.features, scales)
     reader = replace(reader, scaling=scaling)
     feature_signs = np.array([signs.get(j, 0) for j in reader.feature_columns])
+    kinds = reader.feature_kinds
     # A later year of building is a lower age.
-    feature_signs *= 1 * (reader.feature_kinds == "value") - (
-        reader.feature_kinds == "age"
-    )
+    feature_signs *= np.select([kinds == "value", kinds == "age"], [1, -1])
     if scaling is not None:
-        is_number = (reader.feature_kinds == "value") & (feature_signs >= 0)
+        is_number = (kinds == "value") & (feature_signs >= 0)
         is_number &= ~np.isin(reader.feature_columns, reader.coordinate_columns)
         sizes = fit_extrapolation(
             homes.features, features, scaling, is_number, target, target_scale.log_std

@@ -96,8 +96,9 @@ def fit_target_scale(
     """
     target, days, trend, classes = prices, homes.days, None, []
     if in_logs:
-        labels = homes.values.copy() if constrained else homes.values
+        labels = homes.values
         if constrained:
+            labels = labels.copy()
             labels[:, constrained] = np.nan
         classes = find_price_classes(prices, labels)
         target = np.log(prices / class_factors(classes, homes.values))

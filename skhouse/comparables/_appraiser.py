@@ -130,9 +130,9 @@ class Appraiser:
         return Appraisal(homes, days, estimate, valuation, anomalies, std, shift)
 
     def prices(self, homes: Homes, valuation: Valuation) -> np.ndarray:
-        valuation = valuation.shifted(self.equity_shift(homes, valuation))
-        days = self.market.valuation_days(homes)
-        return self.target_scale.exp(self.log_values(valuation, days))
+        value = valuation.value + self.equity_shift(homes, valuation)
+        level = self.market.level(self.market.valuation_days(homes))
+        return self.target_scale.exp(self.target_scale.unstandardise(value, level))
 
     def log_values(self, valuation: Valuation, days: np.ndarray) -> np.ndarray:
         """Return the values on those days, in logs if the fit is."""

@@ -52,11 +52,8 @@ def value_table(
     request: Request | None,
 ) -> Iterator[ValuedBlock]:
     """Without a `request`, as in `predict`, only its parcel identifies a home."""
-    uses_labels, roles, labels = (
-        request is not None,
-        appraiser.ensemble.roles,
-        row_labels(X),
-    )
+    uses_labels = request is not None
+    roles, labels = appraiser.ensemble.roles, row_labels(X)
     request = request or Request(own_sales=True)
     if request.past_only and appraiser.training_trend is None:
         raise ValueError("past_only=True needs sale dates, but the model has none.")

@@ -24,13 +24,13 @@ from skhouse._tables import (
     ColumnSchema,
     check_table,
     check_weights,
+    column_cells,
     column_names,
     find_date,
     hints_of,
     is_frame,
     named_columns,
     read_column,
-    split_columns,
     with_column,
 )
 from skhouse._utils import (
@@ -39,7 +39,6 @@ from skhouse._utils import (
     SavedFormatMixin,
     StrOptions,
     fit_method,
-    safe_indexing,
 )
 from skhouse.preprocessing import TableEncoder, column_schema
 
@@ -233,5 +232,4 @@ class TimeAdjustedRegressor(
 
 
 def _read(X: Any, position: int, schema: ColumnSchema) -> np.ndarray:
-    (cells,) = split_columns(safe_indexing(X, [position], axis=1))
-    return read_column(schema, cells)
+    return read_column(schema, column_cells(X, position))

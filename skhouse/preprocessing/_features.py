@@ -48,9 +48,7 @@ class Feature(TypedDict):
     kind: FeatureKind
     column: int | None  # The table's column that it is named after.
     suffix: str
-    source: (
-        int | list[int]
-    )  # The column, or for a location or an age the two, of the values.
+    source: int | list[int]  # The column of the values; two for a location or an age.
     constant: NotRequired[float]  # What fills a gap, or the level to mark.
     tables: NotRequired[list[np.ndarray]]  # Per grouping, a value per level.
     grids: NotRequired[Grids]
