@@ -11,5 +11,7 @@ def text_array(values: Any) -> Any:
 
     In pandas 2, the type "str" would turn a gap into the text "None".
     """
-    cells = pd.Series(np.asarray(values, dtype=object), dtype=object)
-    return cells.astype("str").where(cells.notna()).array
+    cells = np.asarray(values, dtype=object)
+    text = pd.Series(cells, dtype=object).astype("str").array
+    text[pd.isna(cells)] = np.nan
+    return text

@@ -100,21 +100,19 @@ class GaussianProcess:
 def covariance(parameters: Weights, a: ProcessInputs, b: ProcessInputs) -> Tensor:
     p = {name: value.exp() for name, value in parameters.items()}
     r = _distances(a.features * p["scales"], b.features * p["scales"])
-    likeness, sizes = (-r).exp(), p["variances"]
-    total = torch.addmm(
-        sizes[0] * (1 + r) * likeness + sizes[1],
-        a.features * p["slopes"] ** 2,
-        b.features.T,
-    )
+    likeness, sizes = (-r).exp_(), p["variances"]
+    total = torch.addmm(sizes[1], a.features * p["slopes"] ** 2, b.features.T)
+    total.addcmul_(sizes[0], torch.addcmul(likeness, r, likeness))
     if b.place.any():
         g = torch.cdist(a.place, b.place, compute_mode="donot_use_mm_for_euclid_dist")
         # The floor keeps far pairs out of the slow denormal range.
-        total = total + sizes[2] * (g * -p["rates"][0]).clamp(min=-30).exp()
-        alike = g * -p["rates"][1] - p["rates"][2] * r
-        total = total + sizes[3] * alike.clamp(min=-30).exp()
+        total.addcmul_(sizes[2], (g * -p["rates"][0]).clamp_(min=-30).exp_())
+        alike = (g * -p["rates"][1]).addcmul_(-p["rates"][2], r)
+        total.addcmul_(sizes[3], alike.clamp_(min=-30).exp_())
     if a.codes.shape[1]:
-        same = (a.codes.T[:, :, None] == b.codes.T[:, None]).to(r.dtype)
-        total = total + torch.tensordot(sizes[4:] / 2, same, 1) * (1 + likeness)
+        same = r.new_empty(a.codes.shape[1], *r.shape)
+        torch.eq(a.codes.T[:, :, None], b.codes.T.contiguous()[:, None], out=same)
+        total.addcmul_(torch.tensordot(sizes[4:] / 2, same, 1), 1 + likeness)
     return total
 
 
@@ -238,7 +236,7 @@ def _inverse(matrix: Tensor, noise: Tensor) -> Tensor:
 def _distances(a: Tensor, b: Tensor) -> Tensor:
     squares = a.square().sum(dim=1)[:, None] + b.square().sum(dim=1)
     # The offset keeps rounding from being magnified near 0, and the gradient finite.
-    return (torch.addmm(squares, a, b.T, alpha=-2).clamp(min=0) + 1e-4).sqrt()
+    return squares.addmm_(a, b.T, alpha=-2).clamp_(min=0).add_(1e-4).sqrt_()
 
 
 def _blocks(n_rows: int, width: int) -> list[slice]:

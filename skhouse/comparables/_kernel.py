@@ -1,16 +1,15 @@
-"""How strongly two sales' residuals go together, and the weights that follow.
+"""How strongly two sales' residuals go together, and the loss that trains it.
 
 Residuals from the base are a Gaussian process. For homes i and j, with the network's
 embeddings e and amplitudes a, the covariance is a sum over three components c:
 
     a[i, c] a[j, c] exp(-rates[c] @ (|e[i] - e[j]|**2, distance, years, mismatches...))
 
-Each sale adds noise of its own on the diagonal. The weights are those of simple
-kriging, and the leave-one-out residuals have the closed form of Rasmussen and Williams
-(2006), section 5.4.2.
+Each sale adds noise of its own on the diagonal. The leave-one-out residuals have the
+closed form of Rasmussen and Williams (2006), section 5.4.2.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -24,11 +23,11 @@ from skhouse.comparables._network import (
     Weights,
 )
 
-# What the comparables leave to the base, at least; an explanation divides by it.
-_MIN_BASE_WEIGHT = 0.005
-_MIN_NOISE = 1e-3  # Keeps thousands of sales at one point from being singular.
+MIN_NOISE = 1e-3  # Keeps thousands of sales at one point from being singular.
+MIN_EXPONENT = -30  # Keeps far pairs out of the slow denormal range.
 _LOG_BOUNDS = -5, 2  # On what the network adds to a log amplitude or to the log noise.
-_N_SOLVES = 3  # Each one drops the sales that the last gave a negative weight.
+
+Array = TypeVar("Array", Tensor, np.ndarray)
 
 
 class SiteBatch(NamedTuple):
@@ -58,6 +57,14 @@ def initial_kernel(n_matched: int) -> dict[str, np.ndarray]:
     }
 
 
+def log_scales(kernel: dict[str, Array], outputs: Array) -> tuple[Array, Array]:
+    """Return the logs of each home's three amplitudes, and of its noise's variance."""
+    return (
+        outputs[..., LOG_AMPLITUDES].clip(*_LOG_BOUNDS) + kernel["log_amplitudes"],
+        2 * (outputs[..., LOG_NOISE].clip(*_LOG_BOUNDS) + kernel["log_noise"]),
+    )
+
+
 def covariance(kernel: Weights, batch: SiteBatch) -> Tensor:
     """Return the covariance of each batch's residuals, noise included."""
     outputs, point, location_radius, year, matched, weight = batch
@@ -79,19 +86,14 @@ def covariance(kernel: Weights, batch: SiteBatch) -> Tensor:
     # product. Centring the batch keeps that difference accurate in float32.
     embedding = outputs[..., EMBEDDING] - outputs[:, :1, EMBEDDING].detach()
     embedding_rate = rates[:, 0, None, None]
-    amplitudes = (
-        outputs[..., LOG_AMPLITUDES].clamp(*_LOG_BOUNDS) + kernel["log_amplitudes"]
-    )
+    amplitudes, log_noise = log_scales(kernel, outputs)
     own = amplitudes.permute(2, 0, 1) - embedding_rate * embedding.square().sum(dim=-1)
     own = own.contiguous()
     exponent = exponent.addcmul(2 * embedding_rate[..., None], embedding @ embedding.mT)
     exponent.add_(own[..., None]).add_(own[..., None, :])
-    exponent.detach().clamp_(min=-30)  # Keeps far pairs out of the slow denormal range.
+    exponent.detach().clamp_(min=MIN_EXPONENT)
     shared = exponent.exp_().sum(dim=0)
-    noise = (
-        2 * (outputs[..., LOG_NOISE].clamp(*_LOG_BOUNDS) + kernel["log_noise"])
-    ).exp()
-    return shared + torch.diag_embed(noise / weight + _MIN_NOISE)
+    return shared + torch.diag_embed(log_noise.exp() / weight + MIN_NOISE)
 
 
 def leave_one_out_loss(kernel: Weights, batch: SiteBatch, target: Tensor) -> Tensor:
@@ -110,27 +112,3 @@ def leave_one_out_loss(kernel: Weights, batch: SiteBatch, target: Tensor) -> Ten
         + degrees_of_freedom.log() / 2
     )
     return (losses * batch.weight).sum() / batch.weight.sum() + constant
-
-
-def kriging_weights(
-    kernel: Weights, batch: SiteBatch, allowed: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Weigh the `allowed` sales that follow the home at the head of each batch.
-
-    Returns their weights, which are never negative, and the home's variance.
-    """
-    joint = covariance(kernel, batch)
-    among, toward = joint[:, 1:, 1:], joint[:, 0, 1:]
-    # No valuer can defend a negative weight, and dropping them costs no accuracy.
-    system = among.clone()
-    for _ in range(_N_SOLVES):
-        # A sale that is left out gets the equation "its weight is 0".
-        active = allowed.to(joint.dtype)
-        system.mul_(active[:, :, None]).diagonal(dim1=-2, dim2=-1).add_(1 - active)
-        weights = torch.linalg.solve(system, toward * active) * active
-        allowed = weights > 0
-    weights = weights.clamp(min=0)
-    total = weights.sum(dim=1, keepdim=True)
-    weights /= (total / (1 - _MIN_BASE_WEIGHT)).clamp(min=1)
-    product = (among @ weights[..., None])[..., 0]
-    return weights, joint[:, 0, 0] + (weights * (product - 2 * toward)).sum(dim=1)

@@ -10,15 +10,15 @@ the fallback knows best.
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
+from skhouse.comparables._covariance import Covariance
 from skhouse.comparables._ensemble import BaseEstimate, Ensemble
-from skhouse.comparables._kernel import SiteBatch, kriging_weights
 from skhouse.comparables._neighbours import SaleFilter, Sites, build_tree, nearest
-from skhouse.comparables._network import as_float64
+from skhouse.comparables._parallel import for_each_block
+from skhouse.comparables._weights import kriging_weights
 
 _HALF_TRUST_DISTANCE = 2.0  # In the projection's unit.
-_BLOCK_CELLS = 2**15  # Few enough homes at a time for their pairs to stay in cache.
+_BLOCK_CELLS = 200_000  # Few enough homes at a time for their pairs to stay in cache.
 
 
 class Valuation(NamedTuple):
@@ -61,7 +61,7 @@ class Kriging:
         target: np.ndarray,
         base: np.ndarray,
     ) -> None:
-        self._kernel, self._search_axes = as_float64(ensemble.kernel), search_axes
+        self._covariance, self._search_axes = Covariance(ensemble.kernel), search_axes
         self._has_map = ensemble.roles.projection is not None
         self._sites, self._base, self._residuals = sites, base, target - base
         self._tree = build_tree(sites.search_space(search_axes))
@@ -80,7 +80,7 @@ class Kriging:
 
     def distances(self, points: np.ndarray, sales: np.ndarray) -> np.ndarray:
         """Return how far each point is from its row of `sales`; 0 without a map."""
-        offsets = self._sites.point[sales] - points[:, None]
+        offsets = self._sites.point.take(sales, axis=0) - points[:, None]
         return np.sqrt(np.einsum("hsk,hsk->hs", offsets, offsets)) * self._has_map
 
     def value(
@@ -91,9 +91,7 @@ class Kriging:
     ) -> Valuation:
         sites = estimate.sites
         sales, filled = self.nearest(sites, n_neighbors, is_allowed)
-        weights, variance = self._solve(sites, sales, filled)
-        distances = self.distances(sites.point, sales)
-        remoteness = np.where(filled, distances, 1e9).min(axis=1)
+        weights, variance, remoteness = self._solve(sites, sales, filled)
         distance = remoteness + sites.location_radius
         trust = 1 / (1 + (distance / _HALF_TRUST_DISTANCE) ** 2)
         weights *= trust[:, None]
@@ -106,21 +104,26 @@ class Kriging:
 
     def _solve(
         self, sites: Sites, sales: np.ndarray, filled: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        homes, held = vars(sites), vars(self._sites)
-        weights, variance = np.empty(sales.shape), np.empty(len(sales))
-        step = max(1, _BLOCK_CELLS // sales.shape[1] ** 2)
-        for start in range(0, len(sales), step):
-            rows = slice(start, start + step)
-            parts = (
-                np.concatenate(
-                    [homes[name][rows, None], held[name][sales[rows]]],
-                    axis=1,
-                    dtype=float,
-                )
-                for name in SiteBatch._fields
-            )
-            batch = SiteBatch(*map(torch.from_numpy, parts))
-            found = kriging_weights(self._kernel, batch, torch.from_numpy(filled[rows]))
-            weights[rows], variance[rows] = (part.numpy() for part in found)
-        return weights, variance
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the weights, the variances and the distance to the nearest sale."""
+        weights = np.empty(sales.shape)
+        variance, remoteness = np.empty((2, len(sales)))
+
+        def solve(rows: slice) -> None:
+            groups = _with_neighbours(sites.take(rows), self._sites, sales[rows])
+            joint = self._covariance(groups)
+            weights[rows], variance[rows] = kriging_weights(joint, filled[rows])
+            distances = self.distances(sites.point[rows], sales[rows])
+            remoteness[rows] = np.where(filled[rows], distances, 1e9).min(axis=1)
+
+        for_each_block(solve, len(sales), _BLOCK_CELLS // sales.shape[1] ** 2)
+        return weights, variance, remoteness
+
+
+def _with_neighbours(homes: Sites, stored: Sites, sales: np.ndarray) -> Sites:
+    """Return a group for each home: its row of `sales`, and then itself."""
+    groups = {}
+    for name, own in vars(homes).items():
+        neighbours = getattr(stored, name).take(sales, axis=0)
+        groups[name] = np.concatenate([neighbours, own[:, None]], axis=1)
+    return Sites(**groups)

@@ -7,10 +7,12 @@ from scipy.spatial import KDTree
 
 from skhouse._utils import record
 from skhouse.comparables._network import EMBEDDING
+from skhouse.comparables._parallel import n_threads
 
 _DISTANCE_PER_YEAR = 0.15  # In the projection's unit.
 _N_AXES = 3  # Of the embedding. A k-d tree slows down with each dimension.
 _BLOCK_CELLS = 2**21
+_QUERIES_PER_THREAD = 200  # Fewer do not pay for starting one.
 
 # Takes some homes' rows and, for each, its candidate sales. Marks the allowed ones.
 SaleFilter = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -27,7 +29,7 @@ class Sites:
     matched: np.ndarray
     weight: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Sites":
+    def take(self, rows: np.ndarray | slice) -> "Sites":
         return Sites(**{name: part[rows] for name, part in vars(self).items()})
 
     def search_space(self, axes: np.ndarray) -> np.ndarray:
@@ -66,9 +68,9 @@ def nearest(
         for rows in np.array_split(
             pending, 1 + pending.size * n_candidates // _BLOCK_CELLS
         ):
-            found = tree.query(points[rows], n_candidates)[1].reshape(
-                len(rows), n_candidates
-            )
+            workers = n_threads(len(rows) // _QUERIES_PER_THREAD)
+            found = tree.query(points[rows], n_candidates, workers=workers)[1]
+            found = found.reshape(len(rows), n_candidates)
             if is_allowed is not None:
                 allowed = is_allowed(rows, found)
                 first = np.argsort(~allowed, axis=1, kind="stable")[:, :count]

@@ -261,11 +261,9 @@ class ComparablesRegressor(BaseSalesRegressor):
         (X, absent), parts = self._match(X, as_of), []
         for block in self._value(X, Request(as_of, own_sales, past_only)):
             appraiser, appraisal = block.appraiser, block.appraisal()
-            part = pd.DataFrame(
-                value_intervals(appraiser, appraisal, confidence), block.labels
-            )
-            part["flag"] = text_array(flags(appraiser, appraisal, absent))
-            parts.append(part)
+            columns = value_intervals(appraiser, appraisal, confidence)
+            columns["flag"] = text_array(flags(appraiser, appraisal, absent))
+            parts.append(pd.DataFrame(columns, block.labels))
         return pd.concat(parts)
 
     @validate_params(

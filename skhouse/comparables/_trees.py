@@ -12,9 +12,10 @@ from dataclasses import field
 import numpy as np
 
 from skhouse._utils import record
+from skhouse.comparables._parallel import for_each_block
 
 _TREES_PER_TABLE = 256  # A table's size grows with the square of its trees.
-_BLOCK_CELLS = 2**15  # Homes times trees, to stay in cache.
+_BLOCK_CELLS = 2**18  # Homes times trees, to stay in cache.
 
 
 @record
@@ -75,18 +76,16 @@ class _LeafTable:
             self._by_feature[j] = thresholds, np.bitwise_and.accumulate(possible)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        lookups = [
-            (possible, thresholds.searchsorted(features[:, j]))
-            for j, (thresholds, possible) in self._by_feature.items()
-        ]
-        total, step = np.empty(len(features)), _BLOCK_CELLS // len(self._all_leaves)
-        for start in range(0, len(features), step):
-            rows = slice(start, start + step)
+        total = np.empty(len(features))
+
+        def fill(rows: slice) -> None:
             leaves = np.tile(self._all_leaves, (len(total[rows]), 1))
-            for possible, ranks in lookups:
-                leaves &= possible.take(ranks[rows], axis=0)
+            for j, (thresholds, possible) in self._by_feature.items():
+                ranks = thresholds.searchsorted(features[rows, j])
+                leaves &= possible.take(ranks, axis=0)
             leftmost = np.bitwise_count(~leaves & (leaves - 1))  # Trailing zeros.
-            total[rows] = self._leaf_values.take(self._first_leaf + leftmost).sum(
-                axis=1
-            )
+            values = self._leaf_values.take(self._first_leaf + leftmost)
+            total[rows] = values.sum(axis=1)
+
+        for_each_block(fill, len(features), _BLOCK_CELLS // len(self._all_leaves))
         return total

@@ -12,14 +12,17 @@ from sklearn.metrics.pairwise import haversine_distances
 from sklearn.model_selection import KFold
 
 from skhouse import BPRegressor
+from skhouse.comparables._covariance import Covariance
 from skhouse.comparables._fitting import order_inputs
 from skhouse.comparables._kernel import (
     SiteBatch,
     covariance,
     initial_kernel,
-    kriging_weights,
     leave_one_out_loss,
 )
+from skhouse.comparables._neighbours import Sites
+from skhouse.comparables._network import as_float64
+from skhouse.comparables._weights import kriging_weights
 from skhouse.datasets import make_sales
 from skhouse.model_selection import out_of_fold
 from tests.comparables.markets import as_if_large, quick
@@ -72,17 +75,43 @@ def test_the_loss_is_that_of_leaving_each_sale_out():
     assert loss.item() + np.log(np.pi) / 2 == pytest.approx(np.mean(losses), abs=1e-5)
 
 
+@pytest.mark.parametrize("size", [2, 3, 6, 33])
+@pytest.mark.parametrize("n_matched", [0, 11])
+def test_valuing_uses_the_covariance_that_was_trained(size, n_matched):
+    rng = np.random.default_rng(size)
+    groups = Sites(
+        outputs=0.5 * rng.normal(size=(7, size, 29)),
+        point=rng.normal(size=(7, size, 1 + size % 3)),
+        location_radius=rng.choice([0, 0, 0.7], (7, size)),
+        year=50 + rng.random((7, size)),
+        matched=rng.choice([0, 1, np.nan], (7, size, n_matched)),
+        weight=rng.choice([1e-6, 1, 3], (7, size)),
+    )
+    kernel = {
+        name: value + rng.normal(0, 0.3, value.shape)
+        for name, value in initial_kernel(n_matched).items()
+    }
+    batch = SiteBatch(**as_float64(vars(groups)))
+    expected = covariance(as_float64(kernel), batch)
+    assert_allclose(Covariance(kernel)(groups), expected, rtol=1e-10, atol=1e-11)
+
+
 def test_weights_solve_the_kriging_equations_of_the_sales_used():
     kernel, batch, _ = random_batch(12)
     K = covariance(kernel, batch)[0].numpy()
-    allowed = torch.arange(11)[None] != 3
-    weights, variance = (
-        part[0].numpy() for part in kriging_weights(kernel, batch, allowed)
-    )
-    used = 1 + np.flatnonzero(weights)
+    allowed = np.arange(11)[None] != 3
+    (weights,), (variance,) = kriging_weights(K[None], allowed)
+    used = np.flatnonzero(weights)
     assert weights[3] == weights.min() == 0
-    assert_allclose(K[used][:, used] @ weights[used - 1], K[0, used])
-    assert variance == pytest.approx(K[0, 0] - weights @ K[0, 1:])
+    assert_allclose(K[used][:, used] @ weights[used], K[-1, used])
+    assert variance == pytest.approx(K[-1, -1] - weights @ K[-1, :-1])
+
+
+def test_threads_do_not_change_a_value(model, market, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    alone = model.appraise(market[2])
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
+    pd.testing.assert_frame_equal(model.appraise(market[2]), alone, check_exact=True)
 
 
 @pytest.mark.parametrize("n", [0, 5, None])
