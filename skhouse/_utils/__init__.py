@@ -38,7 +38,7 @@ from skhouse._utils._parameters import (
 from skhouse._utils._progress import Progress
 from skhouse._utils._routing import RegressorRouterMixin
 from skhouse._utils._saving import SavedFormatMixin, record
-from skhouse._utils._threads import threads_for
+from skhouse._utils._threads import one_blas_thread, threads_for
 
 __all__ = [
     "AUTO",
@@ -67,6 +67,7 @@ __all__ = [
     "fit_method",
     "given_or",
     "layer_sizes",
+    "one_blas_thread",
     "record",
     "resolve_device",
     "safe_indexing",

@@ -1,7 +1,7 @@
-"""Keep scikit-learn's boosted trees on one thread where more would slow them.
+"""Keep compiled libraries on one thread where more would slow the work.
 
 The limit of most OpenMP runtimes belongs to the thread that sets it. That of Visual
-C++, on Windows, holds for the whole process.
+C++, on Windows, holds for the whole process, and so does that of BLAS.
 """
 
 import contextlib
@@ -53,6 +53,20 @@ def threads_for(n_cells: int) -> Iterator[None]:
         per_thread, shared_limit = _openmp()
     with per_thread.limit(limits=1), shared_limit:
         yield
+
+
+def one_blas_thread() -> contextlib.AbstractContextManager[None]:
+    """Return the context for work that has threads of its own.
+
+    After each product, idle BLAS threads keep their cores busy for a while.
+    """
+    with _LOOKUP_LOCK:
+        return _blas_limit()
+
+
+@functools.cache
+def _blas_limit() -> _SharedLimit:
+    return _SharedLimit(ThreadpoolController().select(user_api="blas"))
 
 
 @functools.cache

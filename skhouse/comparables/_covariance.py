@@ -32,7 +32,8 @@ class Covariance:
 
     def __call__(self, groups: Sites) -> np.ndarray:
         n_groups, size = groups.year.shape
-        log_amplitudes, log_noise = log_scales(self._kernel, groups.outputs)
+        scales = np.asfortranarray(groups.outputs[..., : EMBEDDING.start])
+        log_amplitudes, log_noise = log_scales(self._kernel, scales)
         amplitudes = np.exp(log_amplitudes)
         variance = np.einsum("ghc,ghc->gh", amplitudes, amplitudes)
         variance += np.exp(log_noise) / groups.weight + MIN_NOISE

@@ -2,15 +2,24 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
+from skhouse._utils import one_blas_thread
+
 _MAX_THREADS = 8  # More would mostly wait for the interpreter's lock.
+_MANY_HOMES = 1000
 
 
 def n_threads(n_tasks: int) -> int:
     """Take as many as torch does, so that `OMP_NUM_THREADS` and joblib limit both."""
     return max(1, min(torch.get_num_threads(), _MAX_THREADS, n_tasks))
+
+
+def own_threads(n_homes: int) -> AbstractContextManager[None]:
+    """Return the context in which to value so many homes."""
+    return one_blas_thread() if n_homes >= _MANY_HOMES else nullcontext()
 
 
 def for_each_block(work: Callable[[slice], None], n_rows: int, size: int) -> None:

@@ -14,6 +14,7 @@ from skhouse.comparables._identity import parcel_keys
 from skhouse.comparables._kriging import Valuation
 from skhouse.comparables._labels import row_labels
 from skhouse.comparables._own_sales import value_known_homes
+from skhouse.comparables._parallel import own_threads
 from skhouse.comparables._requests import on_day, valuation_day
 
 _MANY_UNRECOGNISED = 10
@@ -70,16 +71,17 @@ def value_table(
                 n_unrecognised += appraiser.index.count_unrecognised(ids, keys)
         if day is not None:
             values = on_day(appraiser, reader, values, day)
-        homes = appraiser.homes(reader, values)
-        valued = value_known_homes(
-            appraiser,
-            reader,
-            homes,
-            ids,
-            n_neighbors,
-            own_sales=request.own_sales,
-            past_only=request.past_only,
-        )
+        with own_threads(len(values)):
+            homes = appraiser.homes(reader, values)
+            valued = value_known_homes(
+                appraiser,
+                reader,
+                homes,
+                ids,
+                n_neighbors,
+                own_sales=request.own_sales,
+                past_only=request.past_only,
+            )
         yield ValuedBlock(
             appraiser, reader, request, table, labels[rows], ids, homes, *valued
         )
