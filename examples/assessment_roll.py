@@ -1,4 +1,4 @@
-"""From a raw file of sales to a roll, its ratio study, and two reports.
+"""Value every home on one date, test the values against sales, and write two reports.
 
 It writes roll.html and home.html into the current folder.
 """

@@ -1,4 +1,4 @@
-"""The study of An (2024): explain an index by its drivers, beside two baselines.
+"""The study of An (2024): explain a price index by economic series.
 
 It runs on a synthetic economy, or on a CSV file given as the argument, with columns
 `date`, `hpi` and the drivers, in order of time.

@@ -1,4 +1,4 @@
-"""From a table of sales to an index, to restated prices, and on to a forecast."""
+"""Build a price index from sales, restate the prices at one date, and forecast."""
 
 import pandas as pd
 

@@ -1,4 +1,4 @@
-"""The study of Hu (2025) on the Ames sales: grey grades, four networks and a forest."""
+"""The study of Hu (2025) on the Ames sales: four networks and a random forest."""
 
 import pandas as pd
 from sklearn.compose import TransformedTargetRegressor

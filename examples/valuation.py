@@ -1,4 +1,4 @@
-"""From a file as somebody saved it to values, comparables and a ratio study."""
+"""Read a messy file, value its homes from comparable sales, and test the values."""
 
 import tempfile
 from pathlib import Path
