@@ -232,6 +232,18 @@ def test_twins_keep_their_parcels_and_a_batch_may_come_again():
     assert (model.n_sales_, model.sales().loc["deed 5", "rooms"]) == (301, 9)
 
 
+def test_twins_that_sold_alike_stay_two_sales_in_an_update(model, market):
+    X, y = market[0].iloc[[1600, 1600]], market[1].iloc[[1600, 1600]].to_numpy()
+    X = X.assign(parcel=[9001, 9002]).set_axis(["flat 1", "flat 2"])
+    updated = copy.copy(model).update(X, y)
+    assert updated.n_sales_ == model.n_sales_ + 2
+    shown = updated.comparables(X, None)["sale"]
+    assert ("flat 1" in set(shown["flat 1"]), "flat 2" in set(shown["flat 1"])) == (
+        False,
+        True,
+    )
+
+
 def test_a_tiny_correction_hardly_moves_a_homes_own_value(model, market):
     X, y = market[0][:9], market[1][:9]
     after = copy.copy(model).update(X, y + 1).appraise(X)["value"]
