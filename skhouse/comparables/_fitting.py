@@ -46,10 +46,8 @@ from skhouse.comparables._uncertainty import calibrate
 from skhouse.shallow import BPRegressor
 
 MAX_HELD_OUT = 2000
-_SALES_TIMES_MEMBERS, _MAX_AUTO_MEMBERS = (
-    45_000,
-    3,
-)  # Three gain 1% in 1.5 times the time.
+_SALES_TIMES_MEMBERS = 45_000
+_MAX_AUTO_MEMBERS = 3  # Three gain 1% in 1.5 times the time.
 _MAX_PERIODIC_INPUTS = 32
 _EPOCHS = 10  # More gain nothing.
 _STEPS_PER_PROCESS_STEP = 3

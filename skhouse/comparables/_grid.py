@@ -186,9 +186,8 @@ def _mend_lines(
         own, other = cells.values[home, j], stored.values[sale, j]
         if j in appraiser.ensemble.roles.categories:  # Two rare labels are read alike.
             is_shown[:, number] |= (own == UNKNOWN_LEVEL) & ~is_own
-        elif _AGE.search(
-            reader.column_names[j]
-        ):  # A home's own ageing is time's doing.
+        elif _AGE.search(reader.column_names[j]):
+            # A home's own ageing is time's doing.
             years = (days[home] - store.day[sale]) / DAYS_PER_YEAR
             has_aged = is_own & (np.abs(own - other - years) <= 1)
             steps[:, 0] += steps[:, number] * has_aged

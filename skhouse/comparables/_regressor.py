@@ -77,7 +77,8 @@ class ComparablesRegressor(BaseSalesRegressor):
 
     The value is a base from the home's own features, plus a weighted sum of what the
     nearest sales fetched above their bases. A kernel over distance, time and a learned
-    embedding sets the weights.
+    embedding sets the weights. With up to 4,000 sales, the result is averaged with that
+    of a Gaussian process.
 
     Parameters
     ----------
@@ -283,14 +284,14 @@ class ComparablesRegressor(BaseSalesRegressor):
         """Return the sales behind each value that `appraise` gives, heaviest first.
 
         A home's weights sum to 1, and its log value is the weighted sum of its log
-        adjusted prices. Its last row stands for the remaining sales and the base.
+        adjusted prices. Its last row stands for the remaining sales and the models.
 
         Parameters
         ----------
         {homes}
         n : int or None, default=5
             Sales to show per home. With None, all that have any weight are shown,
-            and the last row is the base alone.
+            and the last row is the models alone.
         {options}
 
         Returns

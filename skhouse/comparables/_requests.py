@@ -44,9 +44,7 @@ def valuation_day(appraiser: Appraiser, as_of: Any) -> float:
     day = np.nan
     if np.ndim(as_of) == 0 and not isinstance(as_of, int | float | np.number):
         cells = as_cells([as_of])
-        with contextlib.suppress(
-            ValueError
-        ):  # Such as 01/02/2026, which reads two ways.
+        with contextlib.suppress(ValueError):  # 01/02/2026 reads two ways.
             schema = infer_column("as_of", cells, None, NO_HINTS)
             day = read_column(schema, cells)[0] if schema["kind"] == "date" else np.nan
     if np.isnan(day):

@@ -79,13 +79,13 @@ class DeepMLPRegressor(DeepRegressor, DifferentiableRegressor):
         n_iter_no_change: int | str | None = "auto",
         tol: float = 1e-4,
         callbacks: Any = None,
+        monotonic_cst: Any = None,
         encoder: TableEncoder | str | None = None,
         log_target: bool | str = "auto",
         date: str | int | None = "auto",
         device: str = "cpu",
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
-        monotonic_cst: Any = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.n_frequencies = n_frequencies

@@ -26,7 +26,7 @@ from skhouse.index._autoregression import (
     fit_autoregression,
     regressed_growth,
 )
-from skhouse.index._jumps import first_tenfold_jump, without_jumps
+from skhouse.index._jumps import first_absurd_jump, without_jumps
 from skhouse.index._series import (
     SMOOTHED_PROBLEM,
     by_period,
@@ -141,7 +141,7 @@ class IndexForecaster(SavedFormatMixin, BaseEstimator):
                 "dates and its publication_lag."
             )
         growth = np.diff(np.log(history.values))
-        if (jump := first_tenfold_jump(growth)) is not None:
+        if (jump := first_absurd_jump(growth)) is not None:
             before, after = (period_name(history.calendar, jump + k) for k in (0, 1))
             raise ValueError(
                 f"y jumps from {history.values[jump]:g} in {before} to "

@@ -33,7 +33,7 @@ def without_jumps(growth: np.ndarray) -> np.ndarray:
     return kept
 
 
-def first_tenfold_jump(growth: np.ndarray) -> int | None:
+def first_absurd_jump(growth: np.ndarray) -> int | None:
     is_absurd = np.abs(growth - _running_median(growth)) > np.log(_MAX_FACTOR)
     return int(is_absurd.argmax()) if is_absurd.any() else None
 

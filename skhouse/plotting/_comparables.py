@@ -121,7 +121,7 @@ class ComparablesDisplay(Display):
         ax.plot(adjusted, places, "o", color=BLUE, label="Adjusted to this home")
         names = [_describe(s, self.unit) for s in sales.iloc[:-1].to_dict("records")]
         rest = sales["count"].iloc[-1]
-        names.append(f"{rest} more and the base value" if rest else "The base value")
+        names.append(f"{rest} more and the models" if rest else "The models")
         ax.set_yticks(places, [as_text(name) for name in names])
         ax.set_ylim(len(places) - 0.5, -0.5)
         weights = ax.secondary_yaxis("right")

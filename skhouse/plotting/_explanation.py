@@ -213,7 +213,10 @@ class ExplanationDisplay(Display):
         finish(ax, "Effect on the value", grid="y")
         bar = ax.figure.colorbar(scale, ax=ax, location="top", shrink=0.5, aspect=40)
         bar.set_ticks([0, 1], labels=["Low", "High"])
-        bar.set_label("The home's cell; black for a label or a gap", fontsize="small")
+        bar.set_label(
+            "The column's value; black for a category or a missing one",
+            fontsize="small",
+        )
         if len(rows) < len(effects):
             footnote(ax, f"{len(rows):,} of {len(effects):,} homes, drawn at random")
 

@@ -238,7 +238,7 @@ def test_a_home_and_its_comparables(sales):
     rows = read(display.ax_.get_yticklabels())
     assert rows[0].startswith(f"Sale {table['sale'].iloc[0]}, ")
     assert rows[0].endswith(f", {table['distance'].iloc[0]:.2g} km away")
-    assert rows[3].endswith("more and the base value")
+    assert rows[3].endswith("more and the models")
     for homes in X[:2], X.iloc[0]:
         with pytest.raises(ValueError, match="table of one home"):
             ComparablesDisplay.from_estimator(model, homes)
