@@ -1,6 +1,6 @@
 """Run every example, and the Python blocks of every page in order.
 
-They take minutes, so they stand apart from tests/: pytest .ci/test_examples.py
+They take minutes, so they stand apart from tests/: pytest -n 0 .ci/test_examples.py
 """
 
 import re

@@ -400,6 +400,15 @@ def test_the_seed_fixes_the_result(regressor, sales):
     assert not np.array_equal(a, c)
 
 
+@pytest.fixture
+def two_threads():
+    """With one thread, a limit that was left in place would not show."""
+    torch.get_num_threads()  # Its first call sets the limit anew.
+    with threadpoolctl.threadpool_limits(2):
+        yield
+
+
+@pytest.mark.usefixtures("two_threads")
 @pytest.mark.parametrize("seed", [0, None])
 def test_no_global_state_changes(regressor, sales, seed):
     def state():

@@ -148,9 +148,8 @@ def _new_sales(
 ) -> SalesStore:
     """Return the distinct new sales, with their errors under the training trend."""
     roles, chosen = appraiser.ensemble.roles, np.flatnonzero(is_new)
-    content = np.column_stack([homes.values[:, : len(roles.names)], rows.parcel])[
-        chosen
-    ]
+    content = homes.values[chosen, : len(roles.names)]
+    content = np.column_stack([content, rows.parcel[chosen]])
     distinct = distinct_rows(content, prices[chosen], np.ones(len(chosen)))
     first, rows = (
         chosen[distinct.first],

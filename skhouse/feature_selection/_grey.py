@@ -50,9 +50,7 @@ def grey_relational_grade(X: Any, y: Any, *, resolution: float = 0.5) -> np.ndar
     array([1.   , 0.556])
     """
     X, y = check_numbers(X, y)
-    gap = _min_max_scale(
-        X.T
-    )  # (n_features, n_sales), and changed in place from here on.
+    gap = _min_max_scale(X.T)  # (n_features, n_sales); changed in place below.
     gap -= _min_max_scale(y)
     np.abs(gap, out=gap)
     min_gap, max_gap = gap.min(), gap.max()

@@ -31,9 +31,8 @@ class MixedModel:
         self._order = order = _cache_friendly_order(groups, n_rows)
         self._weights = weights = weights[order]
         self._scratch = np.empty_like(weights)
-        if (
-            numbers.shape[1] > n_rows
-        ):  # Ridge regression is the same on rotated columns.
+        if numbers.shape[1] > n_rows:
+            # Ridge regression is the same on rotated columns.
             variances, axes = np.linalg.eigh(numbers @ numbers.T)
             numbers = axes * np.sqrt(variances.clip(0))
         self._design = np.ones((numbers.shape[1] + 1, n_rows))  # Last, the intercept.

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import root_mean_squared_log_error as rmsle
 from sklearn.metrics.pairwise import haversine_distances
 from sklearn.model_selection import KFold
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from skhouse import BPRegressor
 from skhouse.comparables._covariance import Covariance
@@ -105,6 +106,13 @@ def test_weights_solve_the_kriging_equations_of_the_sales_used():
     assert weights[3] == weights.min() == 0
     assert_allclose(K[used][:, used] @ weights[used], K[-1, used])
     assert variance == pytest.approx(K[-1, -1] - weights @ K[-1, :-1])
+
+
+def test_valuing_many_homes_gives_the_blas_threads_back(model, market):
+    with threadpool_limits(2, user_api="blas"):
+        before = threadpool_info()
+        model.predict(market[2])
+        assert threadpool_info() == before
 
 
 def test_threads_do_not_change_a_value(model, market, monkeypatch):
