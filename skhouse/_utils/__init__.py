@@ -14,6 +14,7 @@ from skhouse._utils._compat import (
     svr_from_arrays,
     validate_params,
 )
+from skhouse._utils._delegation import regressor_has
 from skhouse._utils._device import (
     Backend,
     backend_for,
@@ -68,6 +69,7 @@ __all__ = [
     "given_or",
     "layer_sizes",
     "record",
+    "regressor_has",
     "resolve_device",
     "safe_indexing",
     "svr_arrays",

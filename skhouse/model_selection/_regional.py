@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import threading
-from collections.abc import Callable
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -20,21 +19,27 @@ from sklearn.utils.validation import check_is_fitted
 from skhouse._tables import (
     FIRST_LEVEL,
     MISSING_LEVEL,
+    check_aligned,
     check_table,
     column_names,
     column_position,
     is_frame,
     request_as_frame,
-    take_rows,
 )
 from skhouse._utils import (
     COUNT,
     HasMethods,
     RegressorRouterMixin,
     SavedFormatMixin,
-    check_method_params,
     fit_method,
+    regressor_has,
     text_array,
+)
+from skhouse.model_selection._regional_answers import (
+    labelled,
+    one_row_each,
+    several_rows_each,
+    with_flags,
 )
 from skhouse.model_selection._regional_dask import (
     computed,
@@ -45,41 +50,26 @@ from skhouse.model_selection._regional_dask import (
 )
 from skhouse.model_selection._regional_fit import (
     FitOptions,
+    Fitted,
     SaleRows,
     fit_in_memory,
-    ignored_positions,
-    noting,
     prices_for,
 )
-from skhouse.model_selection._regional_frames import (
-    joined_flags,
-    labelled,
-    one_row_each,
-    several_rows_each,
-    stacked,
-)
+from skhouse.model_selection._regional_models import RegionalModels
 from skhouse.model_selection._regional_sales import (
-    changeable_copy,
-    corrections,
-    holder,
-    labels_by_model,
-    refuse_moved_sales,
-    without_copies,
+    add_sales,
+    list_sales,
+    warn_of_shared_parcels,
+    withdraw_sales,
 )
-from skhouse.model_selection._regions import FALLBACK, Regions, rows_by_group
+from skhouse.model_selection._regions import FALLBACK, Regions
 
 # A regressor with any of these knows its homes by their index labels.
 _LABELLED_CALLS = ("appraise", "comparables", "adjustments", "update", "withdraw")
-# Or of two threads that update at once, one would undo the other.
+# Two changes at once would each start from the same models, and one would be lost.
 _CHANGING_SALES = threading.RLock()
 
-
-def _regressor_has(*methods: str) -> Callable[[Any], bool]:
-    def has(self: Any) -> bool:
-        regressor = getattr(self, "fallback_", self.regressor)
-        return any(hasattr(regressor, method) for method in methods)
-
-    return has
+_has = partial(regressor_has, fitted="fallback_")
 
 
 class RegionalRegressor(
@@ -103,14 +93,16 @@ class RegionalRegressor(
     Parameters
     ----------
     regressor : estimator
-        Any regressor or pipeline. It is cloned, and gets every column, `by` included,
-        and the prices as numbers.
+        Any regressor or pipeline. It is cloned, and gets every column and the prices
+        as numbers. If it is one of this package's, or starts with a `TableEncoder`,
+        the fallback reads `by` as a category, even if the codes are numbers.
     by : str or int
         The name or position of the column that gives the region. Its cells match as a
         category's do in `TableEncoder`: 1801, 1801.0 and "01801" are one region.
     min_sales : int, default=200
         A region with fewer sales is thin, and gets no model of its own. A sale with a
-        weight of 0 does not count.
+        weight of 0 does not count, nor does one that a `ScreenedRegressor` is given
+        without a price.
     max_fallback_sales : int, default=50_000
         The most sales that the fallback is fitted on. Each region gives the same
         number, or all that it has.
@@ -212,11 +204,8 @@ class RegionalRegressor(
         else:
             fit = fit_in_memory(self._sale_rows(table, y, params), options, self.n_jobs)
         self._regions_, self.regressors_ = fit.regions, {}
-        self._replace_models(
-            {number: fit.models[number][0] for number in sorted(fit.models)},
-            [ignored for _, ignored in fit.models.values()],
-            _n_rows_given_=fit.n_rows,
-        )
+        self._take_fitted(fit.models, n_rows=fit.n_rows)
+        warn_of_shared_parcels(self.fallback_, fit.regions)
         return self
 
     def predict(self, X: Any, **predict_params: Any) -> Any:
@@ -234,30 +223,27 @@ class RegionalRegressor(
         ndarray of shape (n_homes,)
             For a Dask frame, a lazy Dask series on its index.
         """
-        params = self._route("predict", predict_params)
-        meta = partial(pd.Series, dtype=float, name="value")
-        return self._ask(X, "_values", "predict", (), params, meta=meta)
+        return self._values("predict", (), self._route("predict", predict_params), X)
 
-    @available_if(_regressor_has("predict_interval"))
+    @available_if(_has("predict_interval"))
     def predict_interval(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return each home's interval; for a Dask frame, as `low` and `high`."""
-        meta = partial(pd.DataFrame, columns=["low", "high"], dtype=float)
-        return self._ask(X, "_values", "predict_interval", args, options, meta=meta)
+        return self._values("predict_interval", args, options, X)
 
-    @available_if(_regressor_has("appraise"))
+    @available_if(_has("appraise"))
     def appraise(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return each home's appraisal, with `fallback_flags` first in its `flag`."""
-        return self._ask(X, "_frame", "appraise", args, options)
+        return self._frame("appraise", args, options, X)
 
-    @available_if(_regressor_has("comparables"))
+    @available_if(_has("comparables"))
     def comparables(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return the sales behind each value, labelled as in the whole table."""
-        return self._ask(X, "_frame", "comparables", args, options)
+        return self._frame("comparables", args, options, X)
 
-    @available_if(_regressor_has("adjustments"))
+    @available_if(_has("adjustments"))
     def adjustments(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return each home's grid of adjustments, labelled as in the whole table."""
-        return self._ask(X, "_frame", "adjustments", args, options)
+        return self._frame("adjustments", args, options, X)
 
     def fallback_flags(self, X: Any) -> Any:
         """Return why the fallback values a home, for any regressor.
@@ -273,9 +259,15 @@ class RegionalRegressor(
             "thin region", "unseen region" or "missing region". It is missing where
             the home's region has a model of its own.
         """
-        return self._ask(X, "_flags", meta=partial(pd.Series, dtype="str", name="flag"))
+        check_is_fitted(self)
+        if is_dask_dataframe(X):
+            meta = pd.Series(dtype="str", name="flag")
+            return map_homes(copy.copy(self).fallback_flags, X, meta)
+        homes, numbers = self._request(X)
+        flags = text_array(self._regions_.flags(numbers))
+        return pd.Series(flags, homes.index, name="flag")
 
-    @available_if(_regressor_has("update"))
+    @available_if(_has("update"))
     def update(self, X: Any, y: Any) -> Self:
         """Give each new sale to the model that values its region.
 
@@ -299,11 +291,16 @@ class RegionalRegressor(
         if is_lazy(X):
             raise ValueError("update takes sales in memory. Call compute on X and y.")
         X = check_table(self, X, reset=False)
+        is_indexed = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series)
+        if is_indexed and set(X.index) == set(y.index):
+            check_aligned(X=X, y=y)  # Its labels in another order are a slip.
         with _CHANGING_SALES:
-            self._add_sales(self._sale_rows(X, y, {}, self._n_rows_given_))
+            n_given = self._n_rows_given_
+            updated = add_sales(self._models(), self._sale_rows(X, y, {}, n_given))
+            self._take_fitted(updated, n_rows=n_given + len(X))
         return self
 
-    @available_if(_regressor_has("withdraw"))
+    @available_if(_has("withdraw", "sales"))
     def withdraw(self, labels: Any) -> Self:
         """Remove sales from every model that holds them.
 
@@ -318,22 +315,19 @@ class RegionalRegressor(
         self
         """
         with _CHANGING_SALES:
-            held, regions, models = self._held_sales(), self._regions_, {}
-            for number, own in labels_by_model(held, regions, labels).items():
-                models[number] = changeable_copy(self._model(number))
-                with noting(regions.describe(number)):
-                    models[number].withdraw(own)
-            self._replace_models(models)
+            self._replace_models(withdraw_sales(self._models(), labels))
         return self
 
-    @available_if(_regressor_has("sales", "withdraw"))
+    @available_if(_has("sales"))
     def sales(self) -> pd.DataFrame:
         """Return the sales that the models hold, each once, region by region."""
-        return stacked(without_copies(self._held_sales(), self._regions_))
+        return list_sales(self._models())
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the R² of the prices predicted for `X`; `y` is read as in `fit`."""
         estimates, y, weight = computed(self.predict(X), y, sample_weight)
+        if is_dask_dataframe(X):
+            check_aligned(X=estimates, y=y, sample_weight=weight)
         prices = prices_for(self.regressor, y, len(estimates))
         known = np.flatnonzero(~np.isnan(prices))  # Screened sales may have no price.
         return r2_score(
@@ -344,6 +338,7 @@ class RegionalRegressor(
 
     @property
     def regions_(self) -> pd.DataFrame:
+        check_is_fitted(self)
         regions = self._regions_
         table = pd.DataFrame(
             {"n_sales": regions.n_sales, "has_model": regions.has_model},
@@ -366,108 +361,59 @@ class RegionalRegressor(
 
     def _sale_rows(self, X: Any, y: Any, params: dict, start: int = 0) -> SaleRows:
         if is_lazy(y):
-            raise ValueError("y is a Dask series, but X is no Dask frame. Compute y.")
+            raise ValueError("y is lazy, but X is no Dask frame. Call compute on y.")
         prices = prices_for(self.regressor, y, len(X))
         return SaleRows(self._inner_table(X, start), prices, params, np.arange(len(X)))
 
-    def _model(self, number: int) -> Any:
-        if number == FALLBACK:
-            return self.fallback_
-        return self.regressors_[self._regions_.names[number]]
-
-    def _add_sales(self, sales: SaleRows) -> None:
-        regions, models, ignored = self._regions_, {}, []
-
-        def add(number: int, rows: np.ndarray) -> None:
-            models[number], new = changeable_copy(self._model(number)), sales.take(rows)
-            with noting(regions.describe(number)):
-                models[number].update(new.X, new.prices)
-            ignored.append(ignored_positions(models[number], new, regions, number))
-
-        numbers = regions.model_numbers(regions.numbers(sales.X))
-        # Given every sale, the fallback would grow without bound, and its level would
-        # follow whichever region reported last.
-        for_fallback = numbers == FALLBACK
-        sample = holder(self.fallback_).sales() if hasattr(self, "sales") else None
-        for number, rows in rows_by_group(numbers).items():
-            if number == FALLBACK:
-                continue
-            add(number, rows)
-            if sample is not None:
-                old, new = holder(self._model(number)), holder(models[number])
-                for_fallback[rows] = corrections(sales.X.index[rows], old, new, sample)
-        if for_fallback.any():
-            add(FALLBACK, np.flatnonzero(for_fallback))
-        if sample is not None:
-            updated = {number: holder(model) for number, model in models.items()}
-            refuse_moved_sales(self._held_sales(), updated, regions, column_names(self))
-        n_rows = self._n_rows_given_ + len(numbers)
-        self._replace_models(models, ignored, _n_rows_given_=n_rows)
-
-    def _held_sales(self) -> dict[int, pd.DataFrame]:
+    def _models(self) -> RegionalModels:
         check_is_fitted(self)
-        numbers = [FALLBACK, *np.flatnonzero(self._regions_.has_model).tolist()]
-        return {number: holder(self._model(number)).sales() for number in numbers}
+        regions, own = self._regions_, self.regressors_
+        numbers = np.flatnonzero(regions.has_model).tolist()
+        by_number = {number: own[regions.names[number]] for number in numbers}
+        return RegionalModels(regions, by_number | {FALLBACK: self.fallback_})
 
-    def _replace_models(
-        self, models: dict[int, Any], ignored: Any = None, **state: Any
-    ) -> None:
+    def _take_fitted(self, fitted: dict[int, Fitted], n_rows: int) -> None:
+        """Keep the models from a fit or an update, and list what they left out."""
+        models = {number: fitted[number].model for number in sorted(fitted)}
+        state: dict[str, Any] = {"_n_rows_given_": n_rows}
+        if any(hasattr(model, "ignored_sales_") for model in models.values()):
+            ignored = [each.ignored for each in fitted.values()]
+            state["ignored_sales_"] = np.sort(np.concatenate(ignored))
+        self._replace_models(models, **state)
+
+    def _replace_models(self, models: dict[int, Any], **state: Any) -> None:
         """Change the fitted state in one step, which Ctrl-C cannot cut in two."""
         names = self._regions_.names
         own = {names[n]: model for n, model in models.items() if n != FALLBACK}
         state["regressors_"] = self.regressors_ | own
         if FALLBACK in models:
             state["fallback_"] = models[FALLBACK]
-        if ignored and any(hasattr(m, "ignored_sales_") for m in models.values()):
-            state["ignored_sales_"] = np.sort(np.concatenate(ignored))
         self.__dict__.update(state)
 
-    def _ask(self, X: Any, answer: str, *arguments: Any, meta: Any = None) -> Any:
-        """Call the method named `answer` on a table, or lazily on each partition."""
-        check_is_fitted(self)
-        if not is_dask_dataframe(X):
-            return getattr(self, answer)(*arguments, X)
-        if answer == "_values":
-            check_table(self, stand_in(X), reset=False)
-        # A copy, so that a later fit or update leaves the lazy result as it was.
-        bound = partial(getattr(copy.copy(self), answer), *arguments)
-        return map_homes(bound, X, meta and meta(index=X._meta.index))
+    def _values(self, method: str, args: tuple, options: dict, X: Any) -> Any:
+        """Answer a call that takes the columns of `fit`, and gives an array."""
+        models = self._models()
+        table = check_table(self, stand_in(X), reset=False)
+        if is_dask_dataframe(X):
+            meta = pd.Series(dtype=float, name="value")
+            if method == "predict_interval":
+                meta = pd.DataFrame(columns=["low", "high"], dtype=float)
+            # A copy, so that a later fit or update leaves the lazy result as it was.
+            answer = partial(copy.copy(self)._values, method, args, options)
+            return map_homes(answer, X, meta)
+        homes, numbers = self._inner_table(table), models.regions.numbers(table)
+        return one_row_each(models, homes, numbers, method, args, options)
 
-    def _values(self, method: str, args: tuple, params: dict, X: Any) -> Any:
-        X, regions = check_table(self, X, reset=False), self._regions_
-        table = self._inner_table(X)
-
-        def answer(number: int, rows: np.ndarray) -> Any:
-            own = (
-                check_method_params(X, params, rows) if method == "predict" else params
-            )
-            with noting(regions.describe(number)):
-                call = getattr(self._model(number), method)
-                return call(take_rows(table, rows), *args, **own)
-
-        return one_row_each(answer, regions.model_numbers(regions.numbers(X)))[0]
-
-    def _frame(self, method: str, args: tuple, options: dict, X: Any) -> pd.DataFrame:
-        (homes, numbers), regions = self._request(X), self._regions_
-
-        def answer(number: int, rows: np.ndarray) -> pd.DataFrame:
-            with noting(regions.describe(number)):
-                call = getattr(self._model(number), method)
-                return call(homes.iloc[rows], *args, **options)
-
-        models = regions.model_numbers(numbers)
-        if method == "appraise":
-            frame, rows = one_row_each(answer, models)
-            others = frame.get("flag", [None] * len(rows))
-            frame = frame.assign(flag=joined_flags(regions.flags(numbers), others))
-        else:
-            frame, rows = several_rows_each(answer, models, homes.index)
-        return frame.set_axis(homes.index[rows])
-
-    def _flags(self, X: Any) -> pd.Series:
+    def _frame(self, method: str, args: tuple, options: dict, X: Any) -> Any:
+        """Answer a call that takes any request, and gives a frame on its labels."""
+        models = self._models()
+        if is_dask_dataframe(X):
+            return map_homes(partial(copy.copy(self)._frame, method, args, options), X)
         homes, numbers = self._request(X)
-        flags = text_array(self._regions_.flags(numbers))
-        return pd.Series(flags, homes.index, name="flag")
+        if method != "appraise":
+            return several_rows_each(models, homes, numbers, method, args, options)
+        found = one_row_each(models, homes, numbers, method, args, options)
+        return with_flags(found.set_axis(homes.index), models.regions.flags(numbers))
 
     def _request(self, X: Any) -> tuple[pd.DataFrame, np.ndarray]:
         """Return the homes, whose named columns may be any, and their regions."""
@@ -487,5 +433,5 @@ class RegionalRegressor(
 
 def region_model(model: RegionalRegressor, home: Any) -> Any:
     """Return the fitted regressor that values one home."""
-    numbers = model._regions_.model_numbers(model._request(home)[1])
-    return model._model(numbers[0])
+    regions, by_number = model._models()
+    return by_number[regions.model_numbers(model._request(home)[1])[0]]

@@ -4,8 +4,7 @@ A fit reads the frame twice: to count the regions, and to shuffle each region in
 partition of its own. Dask is optional, so it is imported only once a frame of it came.
 """
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
 from typing import Any
 
@@ -18,17 +17,16 @@ from skhouse._tables import check_aligned
 from skhouse._utils import check_sample_weight
 from skhouse.model_selection._regional_fit import (
     FitOptions,
+    Fitted,
     RegionalFit,
     SaleRows,
     fit_model,
-    noting,
     prices_for,
 )
+from skhouse.model_selection._regional_models import noting
 from skhouse.model_selection._regions import (
     FALLBACK,
     Regions,
-    count_labels,
-    find_regions,
     sample_rows,
     sample_sizes,
 )
@@ -55,7 +53,9 @@ def map_homes(answer: Callable[[Any], Any], X: Any, meta: Any = None) -> Any:
     """Apply `answer` lazily. Without `meta`, the first home shows the columns."""
     import dask
 
-    if meta is None:
+    if meta is not None:
+        meta = meta.set_axis(X._meta.index)
+    else:
         heads = (part.head(1).compute() for part in X.to_delayed())
         first = next((head for head in heads if len(head)), None)
         if first is None:
@@ -96,31 +96,28 @@ def fit_on_dask(X: Any, y: Any, params: dict, options: FitOptions) -> RegionalFi
 
     by_row = {n: v for n, v in params.items() if is_lazy(v) or n == "sample_weight"}
     for name, column in ({"y": y} | by_row).items():
-        if (
-            getattr(column, "ndim", 0) != 1
-            or not hasattr(column, "map_partitions")
-            or column.npartitions != X.npartitions
-        ):
-            raise ValueError(
-                f"X is a Dask frame, so {name} must be a Dask series with the same "
-                "partitions. Take both from one frame, as in sales['price']."
-            )
-    layout = _Layout(X.columns, X.index.name, list(by_row), params)
+        is_series = hasattr(column, "map_partitions") and column.ndim == 1
+        if not is_series or column.npartitions != X.npartitions:
+            raise _not_partitioned(name)
+    layout = _Layout(X._meta, list(by_row), params)
     pack = partial(layout.pack, options.regressor)
     meta = pack(X._meta, y._meta, *(column._meta for column in by_row.values()))
     table = X.map_partitions(
         pack, y, *by_row.values(), meta=meta, enforce_metadata=False
     )
+    # Dask joins small files as it sees fit, so two readings may part ways only now.
+    inputs = table.optimize(fuse=False).expr.dependencies()
+    if len({each.npartitions for each in inputs}) > 1:
+        raise _not_partitioned(" and ".join(["y", *by_row]))
 
-    count = dask.delayed(partial(_count_partition, options.position))
-    tallies = dask.compute(*map(count, table.to_delayed()))
-    starts = np.cumsum([0, *(n_rows for _, n_rows in tallies)])
-    counts: Counter[str] = Counter()
-    for found, _ in tallies:
-        counts.update(found)
-    if not counts.total():
+    count = dask.delayed(partial(_count_partition, options))
+    counts, lengths = zip(*dask.compute(*map(count, table.to_delayed())), strict=True)
+    starts, regions = np.cumsum([0, *lengths]), options.regions(pd.concat(counts))
+    if not regions.n_sales.any():
         raise ValueError("X has no rows, or every sample weight is zero.")
-    regions = find_regions(options.name, options.position, counts, options.min_sales)
+    for name, value in layout.shared.items():
+        if isinstance(value, Sized) and len(value) == starts[-1]:
+            raise _not_partitioned(name)
 
     sizes = sample_sizes(regions.n_sales, options.max_fallback_sales)
     fit = _configured(
@@ -137,16 +134,23 @@ def fit_on_dask(X: Any, y: Any, params: dict, options: FitOptions) -> RegionalFi
     return RegionalFit(regions, models, int(starts[-1]))
 
 
+def _not_partitioned(name: str) -> ValueError:
+    return ValueError(
+        f"X is a Dask frame, so {name} must be a Dask series with the same partitions. "
+        "Take both from one frame, as in sales['price']."
+    )
+
+
 class _Layout:
     """Sales as one frame, since a shuffle moves nothing else and drops the index.
 
     The columns of X come first, named by position so that none can clash with ours.
     """
 
-    def __init__(
-        self, columns: pd.Index, index_name: Any, by_row: list[str], params: dict
-    ) -> None:
-        self.columns, self.index_name, self.by_row = columns, index_name, by_row
+    def __init__(self, meta: pd.DataFrame, by_row: list[str], params: dict) -> None:
+        self.columns, self.index_name = meta.columns, meta.index.name
+        self.decoded = [name for name in meta if _has_own_categories(meta[name])]
+        self.by_row = by_row
         self.shared = {n: value for n, value in params.items() if n not in by_row}
 
     def pack(self, regressor: Any, X: pd.DataFrame, y: Any, *columns: Any) -> Any:
@@ -162,7 +166,10 @@ class _Layout:
                         ensure_non_negative=True,
                         allow_all_zero_weights=True,
                     )
-        table = X.set_axis([f"x{j}" for j in range(X.shape[1])], axis=1)
+        table = X[self.columns]  # Dask does not hold a partition to their order.
+        table = table.set_axis([f"x{j}" for j in range(X.shape[1])], axis=1)
+        for name in self.decoded:
+            table[f"x{self.columns.get_loc(name)}"] = _decoded(X[name])
         return table.reset_index(drop=True).assign(
             label=X.index.to_flat_index(),
             price=prices,
@@ -171,6 +178,7 @@ class _Layout:
 
     def unpack(self, table: pd.DataFrame) -> SaleRows:
         X = table.iloc[:, : len(self.columns)].set_axis(self.columns, axis=1)
+        X = X.astype(dict.fromkeys(self.decoded, "category"))
         by_row = {name: table[f"fit {name}"].to_numpy() for name in self.by_row}
         return SaleRows(
             X.set_axis(pd.Index(table["label"].array, name=self.index_name)),
@@ -180,13 +188,35 @@ class _Layout:
         )
 
 
+def _has_own_categories(meta: pd.Series) -> bool:
+    """Return whether each partition of a column may have other categories.
+
+    A cluster's shuffle fails to join many such, so the cells travel as plain values.
+    """
+    from dask.dataframe.utils import has_known_categories
+
+    if isinstance(meta.dtype, pd.CategoricalDtype):
+        return not has_known_categories(meta)
+    return str(meta.dtype).startswith("dictionary")  # Arrow's type for categories.
+
+
+def _decoded(column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return column.array.astype(pd.ArrowDtype(column.dtype.pyarrow_dtype.value_type))
+    cells = pd.Categorical(column)
+    return cells.categories.array.take(cells.codes, allow_fill=True)
+
+
 def _weighted(table: pd.DataFrame) -> pd.DataFrame:
     weight = table.get("fit sample_weight")
     return table if weight is None else table[weight > 0]
 
 
-def _count_partition(position: int, table: pd.DataFrame) -> tuple[Counter[str], int]:
-    return count_labels(_weighted(table), position), len(table)
+def _count_partition(
+    options: FitOptions, table: pd.DataFrame
+) -> tuple[pd.DataFrame, int]:
+    sales = _weighted(table)
+    return options.count_sales(sales, sales["price"].to_numpy()), len(table)
 
 
 def _by_region(table: Any, regions: Regions, starts: np.ndarray, size: int) -> Any:
@@ -223,7 +253,7 @@ def _fit_partition(
     regions: Regions,
     sizes: np.ndarray,
     table: pd.DataFrame,
-) -> tuple[dict[int, Any], pd.DataFrame]:
+) -> tuple[dict[int, Fitted], pd.DataFrame]:
     """Return the model of a partition's region, if it gets one, and its sample."""
     table = table.sort_values("position")
     sales = layout.unpack(table)
@@ -241,9 +271,6 @@ def _fit_partition(
 
 def _fit_fallback(
     regressor: Any, layout: _Layout, regions: Regions, samples: list[pd.DataFrame]
-) -> dict[int, Any]:
-    # Unlike pandas', this keeps a column categorical where its categories differ.
-    from dask.dataframe.dispatch import concat
-
-    sales = layout.unpack(concat(samples).sort_values("position"))
+) -> dict[int, Fitted]:
+    sales = layout.unpack(pd.concat(samples).sort_values("position"))
     return {FALLBACK: fit_model(regressor, sales, regions, FALLBACK)}

@@ -1,15 +1,24 @@
 """Fit the models of a `RegionalRegressor` from a table in memory."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
-from skhouse._tables import check_prices, check_weights, take_rows
-from skhouse._utils import check_method_params
+from skhouse._core import BaseSalesRegressor
+from skhouse._tables import (
+    check_prices,
+    check_weights,
+    column_cells,
+    is_frame,
+    take_rows,
+)
+from skhouse._utils import BaseSearchCV, check_method_params
+from skhouse.model_selection._regional_models import noting
 from skhouse.model_selection._regions import (
     FALLBACK,
     Regions,
@@ -19,6 +28,7 @@ from skhouse.model_selection._regions import (
     sample_rows,
     sample_sizes,
 )
+from skhouse.preprocessing import TableEncoder
 from skhouse.screening import ScreenedRegressor
 
 
@@ -46,10 +56,23 @@ class FitOptions(NamedTuple):
     min_sales: int
     max_fallback_sales: int
 
+    def count_sales(self, X: Any, prices: np.ndarray) -> pd.DataFrame:
+        """Count the sales of each spelling of a region, and those with a price."""
+        screens = _screens(self.regressor)
+        return count_labels(X, self.position, (prices > 0) | (not screens))
+
+    def regions(self, counts: pd.DataFrame) -> Regions:
+        return find_regions(self.name, self.position, counts, self.min_sales)
+
+
+class Fitted(NamedTuple):
+    model: Any
+    ignored: np.ndarray  # As `ignored_positions` gives them.
+
 
 class RegionalFit(NamedTuple):
     regions: Regions
-    models: dict[int, tuple[Any, np.ndarray]]  # By number, what `fit_model` gave.
+    models: dict[int, Fitted]  # By number.
     n_rows: int
 
 
@@ -62,8 +85,7 @@ def fit_in_memory(
         sales = sales._replace(params=sales.params | {"sample_weight": weight})
         if not weight.all():
             sales = sales.take(np.flatnonzero(weight))
-    counts = count_labels(sales.X, options.position)
-    regions = find_regions(options.name, options.position, counts, options.min_sales)
+    regions = options.regions(options.count_sales(sales.X, sales.prices))
     numbers = regions.numbers(sales.X)
     sizes = sample_sizes(regions.n_sales, options.max_fallback_sales)
     rows = rows_by_group(regions.model_numbers(numbers))
@@ -77,14 +99,47 @@ def fit_in_memory(
     return RegionalFit(regions, dict(zip(order, fitted, strict=True)), n_rows)
 
 
-def fit_model(
-    regressor: Any, sales: SaleRows, regions: Regions, number: int
-) -> tuple[Any, np.ndarray]:
-    """Return a fitted copy of `regressor`, and the positions of what it left out."""
-    model = clone(regressor)
+def fit_model(regressor: Any, sales: SaleRows, regions: Regions, number: int) -> Fitted:
+    model, X = clone(regressor), sales.X
+    if number == FALLBACK and _is_encoded_first(regressor):
+        X = _with_category(X, regions.position)
     with noting(regions.describe(number)):
-        model.fit(sales.X, sales.prices, **sales.params)
-    return model, ignored_positions(model, sales, regions, number)
+        model.fit(X, sales.prices, **sales.params)
+    return Fitted(model, ignored_positions(model, sales, regions, number))
+
+
+def _is_encoded_first(model: Any) -> bool:
+    """Return whether the table goes straight to a `TableEncoder`.
+
+    Only that is sure to read a column alike in `fit` and `predict`, whatever its type.
+    """
+    if isinstance(model, Pipeline):
+        return _is_encoded_first(model[0])
+    if isinstance(model, BaseSalesRegressor):
+        return model.encoder != "passthrough"
+    if isinstance(model, BaseSearchCV):
+        return _is_encoded_first(model.estimator)
+    if hasattr(model, "regressor"):
+        return _is_encoded_first(model.regressor)
+    return isinstance(model, TableEncoder)
+
+
+def _with_category(X: Any, position: int) -> Any:
+    """Declare a column of codes a category, in a frame if `X` is an array.
+
+    Read as amounts, numeric codes would leave a thin region no price level of its own.
+    """
+    cells = column_cells(X, position)
+    values = cells.values
+    are_whole = cells.storage == "number" and not (np.floor(values) < values).any()
+    if not (are_whole or cells.storage == "text"):
+        return X
+    X = X if is_frame(X) else pd.DataFrame(X)
+    name = X.columns[position]
+    if isinstance(X, pd.DataFrame):
+        return X.astype({name: "category"})
+    category = nw.col(name).cast(nw.String).cast(nw.Categorical)
+    return nw.from_native(X, eager_only=True).with_columns(category).to_native()
 
 
 def ignored_positions(
@@ -103,17 +158,16 @@ def ignored_positions(
 
 def prices_for(regressor: Any, y: Any, n_rows: int) -> np.ndarray:
     """Read the prices as `regressor` would, but once, so that all regions agree."""
-    parts = [regressor, *regressor.get_params().values()]
-    decimal = next(filter(None, (getattr(p, "decimal", None) for p in parts)), None)
-    screens = any(isinstance(part, ScreenedRegressor) for part in parts)
-    return check_prices(y, n_rows, decimal, allow_missing=screens)
+    marks = (getattr(part, "decimal", None) for part in _parts(regressor))
+    screens = _screens(regressor)
+    return check_prices(
+        y, n_rows, next(filter(None, marks), None), allow_missing=screens
+    )
 
 
-@contextlib.contextmanager
-def noting(source: str) -> Iterator[None]:
-    """Say where an error arose, since its counts are not those of the whole table."""
-    try:
-        yield
-    except Exception as error:
-        error.add_note(f"This arose in {source}, and counts only the rows there.")
-        raise
+def _parts(regressor: Any) -> list[Any]:
+    return [regressor, *regressor.get_params().values()]
+
+
+def _screens(regressor: Any) -> bool:
+    return any(isinstance(part, ScreenedRegressor) for part in _parts(regressor))

@@ -1,9 +1,9 @@
 """Which region a home is in, and which sales the fallback learns from."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skhouse._tables import (
     FIRST_LEVEL,
@@ -61,31 +61,30 @@ def region_labels(X: Any, position: int) -> Cells:
     return as_labels(column_cells(X, position))
 
 
-def count_labels(X: Any, position: int) -> Counter[str]:
-    """Count the rows with each spelling of a region; a gap is spelled ""."""
-    cells = region_labels(X, position)
-    sizes = cells.per_label(None).astype(int).tolist()
-    counts = Counter({"": len(X) - sum(sizes)})
-    for label, size in zip(cells.values, sizes, strict=True):
-        counts[label] += size
-    return counts
+def count_labels(X: Any, position: int, is_priced: np.ndarray) -> pd.DataFrame:
+    """Count the `sales` and the `priced` ones by spelling of a region; a gap is ""."""
+    cells, counts = region_labels(X, position), {}
+    for name, counted in ("sales", np.ones(len(X))), ("priced", is_priced):
+        labelled = cells.per_label(counted)
+        counts[name] = np.append(labelled, counted.sum() - labelled.sum())
+    return pd.DataFrame(counts, [*cells.values, ""])
 
 
 def find_regions(
-    name: str, position: int, counts: Counter[str], min_sales: int
+    name: str, position: int, counts: pd.DataFrame, min_sales: int
 ) -> Regions:
     """Merge the spellings of each region, as `TableEncoder` does for a category."""
-    labels = sorted(counts, reverse=True)
-    cells = Cells("text", labels, np.arange(len(labels)))
+    counts = counts.groupby(level=0).sum().sort_index(ascending=False)
+    cells = Cells("text", counts.index.tolist(), np.arange(len(counts)))
     schema = infer_column(name, cells, "category", hints_of(None))
     numbers = read_levels(schema, cells)
     n_regions = FIRST_LEVEL + len(schema["levels"])
-    n_sales = np.bincount(numbers, [counts[label] for label in labels], n_regions)
-    spellings = dict(zip(numbers.tolist(), labels, strict=True))
+    spellings = dict(zip(numbers.tolist(), cells.values, strict=True))
     names = [spellings.get(number, "") for number in range(n_regions)]
-    has_model = n_sales >= min_sales
+    n_sales = np.bincount(numbers, counts["sales"], n_regions).astype(np.int64)
+    has_model = np.bincount(numbers, counts["priced"], n_regions) >= min_sales
     has_model[:FIRST_LEVEL] = False
-    return Regions(position, schema, names, n_sales.astype(np.int64), has_model)
+    return Regions(position, schema, names, n_sales, has_model)
 
 
 def rows_by_group(groups: np.ndarray) -> dict[int, np.ndarray]:

@@ -24,14 +24,11 @@ from skhouse._utils import (
     SavedFormatMixin,
     check_method_params,
     fit_method,
+    regressor_has,
 )
 from skhouse.preprocessing import TableEncoder
 from skhouse.screening._sale_hashes import sale_hashes
 from skhouse.screening._sale_screener import SaleScreener
-
-
-def _regressor_has(method: str) -> Callable[[Any], bool]:
-    return lambda self: hasattr(getattr(self, "regressor_", self.regressor), method)
 
 
 class ScreenedRegressor(
@@ -145,27 +142,27 @@ class ScreenedRegressor(
         X = self._check_homes(X)
         return self.regressor_.predict(X, **self._route("predict", predict_params))
 
-    @available_if(_regressor_has("predict_interval"))
+    @available_if(regressor_has("predict_interval"))
     def predict_interval(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return the regressor's interval for every home in `X`."""
         return self._ask("predict_interval", self._check_homes(X), *args, **options)
 
-    @available_if(_regressor_has("appraise"))
+    @available_if(regressor_has("appraise"))
     def appraise(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return the regressor's appraisal of every home in `X`."""
         return self._ask("appraise", X, *args, **options)
 
-    @available_if(_regressor_has("comparables"))
+    @available_if(regressor_has("comparables"))
     def comparables(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return the market sales behind each value, labelled as in `fit`'s table."""
         return self._ask("comparables", X, *args, **options)
 
-    @available_if(_regressor_has("adjustments"))
+    @available_if(regressor_has("adjustments"))
     def adjustments(self, X: Any, *args: Any, **options: Any) -> Any:
         """Return the regressor's adjustments from market sales to each home in `X`."""
         return self._ask("adjustments", X, *args, **options)
 
-    @available_if(_regressor_has("update"))
+    @available_if(regressor_has("update"))
     def update(self, X: Any, y: Any, **options: Any) -> Self:
         """Hand the regressor the new sales that have a price above zero.
 
@@ -202,13 +199,13 @@ class ScreenedRegressor(
         self._n_rows_given_ += len(X)
         return self
 
-    @available_if(_regressor_has("withdraw"))
+    @available_if(regressor_has("withdraw"))
     def withdraw(self, labels: Any, **options: Any) -> Self:
         """Remove the sales with those labels from the regressor, and return self."""
         self._ask("withdraw", labels, **options)
         return self
 
-    @available_if(_regressor_has("sales"))
+    @available_if(regressor_has("sales"))
     def sales(self) -> pd.DataFrame:
         """Return the sales that the regressor holds."""
         return self._ask("sales")

@@ -5,7 +5,7 @@ import pytest
 from skhouse.datasets import make_sales
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def register():
     """Shuffled sales of two counties that move apart, a thin one, and ten of none."""
     counties = [

@@ -8,6 +8,7 @@ import joblib
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose
+from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
@@ -85,8 +86,11 @@ def test_a_cluster_gives_the_local_results(client, sales):
 
 def test_regions_are_fitted_by_the_workers(client, register, tmp_path):
     X, y = register
+    # Each file has its own streets, and together more than one byte can number.
+    X = X.assign(street=[f"street {row // 3}" for row in range(len(X))])
     for start in range(0, len(X), 150):
-        X.assign(price=y)[start : start + 150].to_parquet(tmp_path / f"{start:03}.parq")
+        part = X.assign(price=y)[start : start + 150].astype({"street": "category"})
+        part.to_parquet(tmp_path / f"{start:03}.parq", index=False)
     sales = dd.read_parquet(tmp_path)
     homes = sales.drop(columns="price")
     network = BPRegressor(max_iter=3, random_state=0)
@@ -99,5 +103,12 @@ def test_regions_are_fitted_by_the_workers(client, register, tmp_path):
     values = model.predict(homes)
     assert isinstance(values, dd.Series)
     valued = sales.assign(value=values).compute()
-    assert valued.index.equals(X.index)
+    assert valued.index.tolist() == [*range(150)] * 4
     assert_allclose(valued["value"], expected, rtol=1e-7)
+
+    by_arrow = dd.read_parquet(tmp_path, dtype_backend="pyarrow")
+    model.set_params(regressor=DummyRegressor())
+    model.fit(by_arrow[["county", "street"]], by_arrow["price"])
+    assert model.regressors_["Ash"].constant_ == pytest.approx(
+        y[X["county"] == "Ash"].mean()
+    )

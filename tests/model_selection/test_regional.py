@@ -13,9 +13,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
+from sklearn.linear_model import BayesianRidge
 from sklearn.metrics import root_mean_squared_log_error as rmsle
 from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from skhouse import BPRegressor
 from skhouse.datasets import make_sales
@@ -128,6 +130,35 @@ def test_a_network_reads_codes_that_were_saved_otherwise(register):
     assert list(model.regressors_) == ["1801", "2134"]
 
 
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, np.asarray])
+def test_thin_regions_with_numbers_for_codes_keep_their_own_level(convert):
+    X, y = make_sales(800, return_X_y=True, random_state=0)
+    code = np.arange(800) % 20
+    X, y = (
+        X[["size", "latitude", "longitude"]].assign(county=1001 + code),
+        y * 2.0 ** (code % 2),
+    )
+    model = RegionalRegressor(NETWORK, by=-1).fit(convert(X[:600]), y[:600])
+    # Blind to the county, a model would be off by at least half of log 2, or 0.35.
+    assert rmsle(y[600:], model.predict(convert(X[600:]))) < 0.3
+
+
+def test_a_step_before_the_encoder_gets_the_codes_as_they_are(register):
+    X, y = register
+    X = X.assign(county=X["county"].map({"Ash": 1801, "Birch": 2134, "Cedar": 907}))
+    with_state = FunctionTransformer(lambda X: X.assign(state=X["county"] // 1000))
+    model = RegionalRegressor(make_pipeline(with_state, NETWORK), "county")
+    assert model.fit(X, y).score(X, y) > 0.7
+
+
+def test_values_and_their_deviations_keep_the_order_of_the_homes():
+    X = np.column_stack([np.arange(12) % 2, np.arange(12) ** 2])
+    y = 100.0 + np.arange(12)
+    model = RegionalRegressor(BayesianRidge(), 0, min_sales=2).fit(X, y)
+    alone = BayesianRidge().fit(X[1::2], y[1::2]).predict(X[1::2], return_std=True)
+    assert_allclose(np.array(model.predict(X, return_std=True))[:, 1::2], alone)
+
+
 def test_the_sample_is_bounded_and_keeps_thin_regions_whole(register):
     X, y = register
     model = RegionalRegressor(Recorder(), "county", max_fallback_sales=140)
@@ -203,8 +234,9 @@ def test_prices_in_text_are_read_once_for_all_regions():
 
 def test_a_screened_regressor_gets_the_sales_without_a_price(register):
     X, y = register
-    y = y.mask(y.index % 50 == 0)
+    y = y.mask((y.index % 50 == 0) | ((X["county"] == "Birch") & (y.index % 3 == 0)))
     model = RegionalRegressor(ScreenedRegressor(NETWORK), "county").fit(X, y)
+    assert list(model.regressors_) == ["Ash"]  # Birch has under 200 prices.
     assert model.score(X, y) == pytest.approx(model.score(X[y.notna()], y.dropna()))
     assert model.score(X, y) > 0.7
 
@@ -233,6 +265,8 @@ def test_bad_input_names_its_cause(register):
         model.fit(X.assign(size=X["size"].mask(X["county"] == "Birch", np.inf)), y)
     with pytest.raises(NotFittedError):
         model.predict(X)
+    with pytest.raises(NotFittedError):
+        _ = model.regions_
 
 
 def test_only_the_calls_of_its_regressor_are_offered():

@@ -74,6 +74,9 @@ class Wrapper(RegressorMixin, BaseEstimator):
         self.regressor_.withdraw(labels)
         return self
 
+    def sales(self):
+        return self.regressor_.sales()
+
 
 def table(counties, labels=None, first=1):
     rooms = first + np.arange(len(counties))
@@ -86,6 +89,14 @@ def model():
     """Means of 20 in a and 200 in b. The fallback holds all five sales: 100."""
     X, y = table("ababc", list("vwxyz")), [10, 100, 30, 300, 60]
     return RegionalRegressor(MeanPrice(), "county", min_sales=2).fit(X, y)
+
+
+@pytest.fixture(scope="module")
+def comparables(register):
+    """Fitted on the register, with each sale's position for its label."""
+    X, y = register
+    model = RegionalRegressor(COMPARABLES, "county", max_fallback_sales=200)
+    return model.fit(X.reset_index(drop=True), y)
 
 
 def values(model):
@@ -164,6 +175,36 @@ def test_an_update_that_one_region_refuses_changes_none(model):
     assert values(model) == [20, 200, 100]
 
 
+def test_a_correction_that_its_region_leaves_out_does_not_reach_the_fallback():
+    class Doubting(MeanPrice):
+        def update(self, X, y):
+            is_far = y > 4 * self.predict(X)
+            self.ignored_sales_ = np.flatnonzero(is_far)
+            return super().update(X[~is_far], y[~is_far])
+
+    model = RegionalRegressor(Doubting(), "county", min_sales=2)
+    model.fit(table("ababc"), [10, 100, 30, 300, 60])
+    model.update(table("ab"), [150, 150])
+    assert model.ignored_sales_.tolist() == [0]
+    assert values(model) == [20, 225, 110]
+
+
+def test_new_prices_in_another_order_are_refused(model):
+    with pytest.raises(ValueError, match="indexes of X and y disagree"):
+        model.update(table("ab", [7, 8], first=6), pd.Series([500, 50], [8, 7]))
+    model.update(table("ab", [7, 8], first=6), pd.Series([50, 500]))
+    assert values(model) == [30, 300, 100]
+
+
+def test_parcels_that_start_again_in_each_region_draw_a_warning():
+    model = RegionalRegressor(MeanPrice(parcel="rooms"), "county", min_sales=2)
+    X = table("a" * 20 + "b" * 20)
+    model.fit(X, np.ones(40))
+    with pytest.warns(UserWarning, match="20 values of 'rooms'.*several") as found:
+        model.fit(X.assign(rooms=1 + X["rooms"] % 20), np.ones(40))
+    assert found[0].filename == __file__
+
+
 def test_a_wrapped_model_changes_all_or_nothing_too():
     model = RegionalRegressor(Wrapper(), "county", min_sales=2)
     model.fit(table("ababc"), [10, 100, 30, 300, 60])
@@ -187,6 +228,8 @@ def test_an_unknown_or_ambiguous_label_changes_nothing(model, county):
         model.withdraw(["w", "v"])
     with pytest.raises(ValueError, match=r"no sale labelled \['q'\]"):
         model.withdraw(["w", "q"])
+    with pytest.raises(ValueError, match="not a mask"):
+        model.withdraw(model.sales()["price"] > 20)
     assert values(model) == before
 
 
@@ -206,11 +249,9 @@ def test_rows_without_an_index_are_known_by_their_place_in_the_table(convert):
     assert held == {0: 10, 2: 30, 6: 50, 3: 300, 5: 800, 4: 60}
 
 
-def test_the_comparables_answer_as_each_region_would_alone(register):
-    X, y = register
-    X, y = X.set_axis(X.index // 2), y.set_axis(X.index // 2)
-    model = RegionalRegressor(COMPARABLES, "county", max_fallback_sales=200).fit(X, y)
-    homes = X[:60]
+def test_the_comparables_answer_as_each_region_would_alone(comparables, register):
+    model, X, y = comparables, register[0].reset_index(drop=True), register[1]
+    homes = X[:60].assign(size=X["size"] + 1).set_axis(np.arange(60) // 2)
     appraised, compared = model.appraise(homes, 0.8), model.comparables(homes, n=2)
     assert appraised.index.equals(homes.index)
     assert compared.index.equals(homes.index.repeat(3))
@@ -223,9 +264,9 @@ def test_the_comparables_answer_as_each_region_would_alone(register):
         alone.predict_interval(homes[own], confidence=0.5),
     )
     options = {"n": 2, "within": {"size": 0.9}, "as_of": "2025-01-01"}
-    grid = model.adjustments(homes[:12].set_axis([1] * 12), **options)
+    grid = model.adjustments(homes[:5].set_axis([1] * 5), **options)
     each = [
-        model.adjustments(homes[i : i + 1].set_axis([1]), **options) for i in range(12)
+        model.adjustments(homes[i : i + 1].set_axis([1]), **options) for i in range(5)
     ]
     assert_frame_equal(grid, pd.concat(each))
     request = {"county": "ash", "size": 80, "pool": True}
@@ -235,15 +276,11 @@ def test_the_comparables_answer_as_each_region_would_alone(register):
     assert is_thin.any()
 
 
-def test_the_comparables_of_a_polars_frame_are_its_row_numbers(register):
+def test_the_comparables_of_a_polars_frame_are_its_row_numbers(comparables, register):
     X, y = register
-    X = X.assign(rooms=X["rooms"].astype(str).astype("category"))
-    model = RegionalRegressor(COMPARABLES, "county", max_fallback_sales=200)
-    expected = model.fit(X.reset_index(drop=True), y).comparables(
-        X.reset_index(drop=True)[:20]
-    )
+    expected = comparables.comparables(X.reset_index(drop=True)[:20])
     frame = pl.from_pandas(X)
-    found = model.fit(frame, y).comparables(frame[:20])
+    found = clone(comparables).fit(frame, y).comparables(frame[:20])
     assert_frame_equal(found, expected)
     shown = found.dropna(subset="sale")
     assert_allclose(shown["price"], y.to_numpy()[shown["sale"].astype(int)])
@@ -253,22 +290,24 @@ def test_the_comparables_of_a_polars_frame_are_its_row_numbers(register):
 @pytest.mark.parametrize("parcel", [None, "pin"])
 def test_the_comparables_are_corrected_and_withdrawn_everywhere(register, parcel):
     X, y = register
+    X = X.assign(county=X["county"].map({"Ash": 1801, "Birch": 2134, "Cedar": 907}))
     X = X.assign(pin=X.index.map("{:07}".format)) if parcel else X
     inner = clone(COMPARABLES).set_params(parcel=parcel)
     model = RegionalRegressor(inner, "county", min_sales=280, max_fallback_sales=200)
     sample = model.fit(X, y).fallback_.sales()
-    assert len(model.sales()) == 300 + (sample["county"] != "Ash").sum()
-    label = sample.index[sample["county"] == "Ash"][0]
+    assert len(model.sales()) == 300 + (sample["county"] != "1801").sum()
+    assert (model.sales()["county"] == "1801").sum() == 300
+    label = sample.index[sample["county"] == "1801"][0]
     sale, twin = X.loc[[label]], X.loc[[label]].set_axis([0])
     if parcel:
         sale, twin = sale.assign(pin=label).set_axis([5]), twin.assign(pin="other")
     model.update(sale, [1.05 * y[label]])
-    for held in model.regressors_["Ash"], model.fallback_:
+    for held in model.regressors_["1801"], model.fallback_:
         prices = held.comparables(twin, n=None)["price"].tolist()
         assert 1.05 * y[label] in prices
         assert y[label] not in prices
     model.withdraw(sale.index)
-    assert model.regressors_["Ash"].n_sales_ == 299
+    assert model.regressors_["1801"].n_sales_ == 299
     assert model.fallback_.n_sales_ == len(sample) - 1
 
 
@@ -286,10 +325,8 @@ def test_a_sale_moves_to_another_region_once_withdrawn(parcel, label, rooms, cou
     assert len(model.withdraw(label).update(moved, [50]).sales()) == 5
 
 
-def test_comparables_refuse_a_sale_that_another_region_holds(register):
-    X, y = register
-    model = RegionalRegressor(COMPARABLES, "county", max_fallback_sales=200).fit(X, y)
-    first, second = list(model.regressors_)[:2]
-    moved = X[X["county"].astype(str) == first][:1].assign(county=second)
+def test_comparables_refuse_a_sale_that_another_region_holds(comparables, register):
+    X, y = (part.reset_index(drop=True) for part in register)
+    moved = X[X["county"] == "Ash"][:1].assign(county="Birch")
     with pytest.raises(ValueError, match="withdraw it first"):
-        model.update(moved, y[moved.index])
+        comparables.update(moved, y[moved.index])

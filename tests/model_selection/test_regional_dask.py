@@ -82,6 +82,12 @@ def test_any_number_of_regions_and_partitions(counties, n_partitions):
     assert_allclose(model.predict(X), means().fit(X, y).predict(X))
 
 
+def test_a_partition_may_have_its_columns_in_another_order():
+    X, y = pd.DataFrame({"county": list("abab"), "street": "a"}), [1.0, 10, 3, 30]
+    homes = dd.from_map(pd.DataFrame, [X[:2], X.iloc[2:, ::-1]], meta=X[:0])
+    assert means().fit(homes, lazy(X, y, 2)[1]).predict(X[:2]).tolist() == [2, 20]
+
+
 def test_predict_reads_nothing_until_it_is_computed():
     X = pd.DataFrame({"county": list("abab")}, [4, 4, 9, 2])
     model, reads = means().fit(X, [1, 10, 3, 30]), []
@@ -140,6 +146,11 @@ def test_bad_input_names_its_cause(register):
             means().fit(homes, wrong)
     with pytest.raises(ValueError, match="sample_weight must be a Dask series"):
         means().fit(homes, prices, sample_weight=np.ones(len(X)))
+    piped = means().set_params(regressor=make_pipeline(DummyRegressor()))
+    with pytest.raises(ValueError, match="__sample_weight must be a Dask series"):
+        piped.fit(homes, prices, dummyregressor__sample_weight=np.ones(len(X)))
+    with pytest.raises(ValueError, match="indexes of X and y disagree"):
+        means().fit(X, y).score(homes, lazy(X[::-1], y)[1])
     with pytest.raises(ValueError, match="X is no Dask frame"):
         means().fit(X, prices)
     with pytest.raises(ValueError, match="indexes of X and y disagree"):
@@ -148,6 +159,15 @@ def test_bad_input_names_its_cause(register):
         means().fit(*lazy(X, y.mask(y.index == 1300)))
     with pytest.raises(ValueError, match="no rows"):
         means().fit(*lazy(X[:0], y[:0]))
+
+
+def test_prices_from_another_reading_of_the_files_are_refused(tmp_path):
+    sales = pd.DataFrame({"county": list("ab"), "rooms": 1, "size": 1, "price": 1.0})
+    for number in range(4):
+        sales.to_parquet(tmp_path / f"{number}.parquet")
+    homes = dd.read_parquet(tmp_path, columns=["county", "rooms", "size"])
+    with pytest.raises(ValueError, match="Take both from one frame"):
+        means().fit(homes, dd.read_parquet(tmp_path, columns=["price"])["price"])
 
 
 def test_a_frame_that_changes_between_readings_is_refused():
