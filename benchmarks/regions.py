@@ -1,4 +1,4 @@
-"""Time and peak memory of one model per region, from Parquet, on a cluster (Linux)."""
+"""Time, memory and results of one model per region, on a cluster (Linux)."""
 
 import argparse
 import tempfile
@@ -12,26 +12,56 @@ from distributed import Client, LocalCluster
 
 from benchmarks.memory import in_new_process, resident_megabytes
 from benchmarks.running import make_model, print_table
+from benchmarks.tasks import rmsle
 from skhouse.datasets import make_sales
 from skhouse.model_selection import RegionalRegressor
 
 FILE_ROWS = 250_000
 
 
+def make_register(n_sales, n_regions, rng):
+    """Return shuffled sales of markets that grow by -2% to 10% a year."""
+    markets = [
+        make_sales(-(-n_sales // n_regions), growth=growth, random_state=rng)
+        .frame.drop(columns="parcel")
+        .assign(region=f"R{number:02}")
+        for number, growth in enumerate(np.linspace(-0.02, 0.1, n_regions))
+    ]
+    return pd.concat(markets).sample(n_sales, random_state=rng, ignore_index=True)
+
+
 def write_register(folder, n_sales, n_regions):
-    """Write markets that grow by -2% to 10% a year. Every file holds all of them."""
+    """Every file holds all regions, so the fit must shuffle all of the sales."""
     rng = np.random.default_rng(0)
+    folder.mkdir()
     for start in range(0, n_sales, FILE_ROWS):
-        n_rows = min(FILE_ROWS, n_sales - start)
-        markets = [
-            make_sales(-(-n_rows // n_regions), growth=growth, random_state=rng)
-            .frame.drop(columns="parcel")
-            .assign(region=f"R{number:02}")
-            for number, growth in enumerate(np.linspace(-0.02, 0.1, n_regions))
-        ]
-        sales = pd.concat(markets).sample(n_rows, random_state=rng)
-        sales.index = pd.RangeIndex(start, start + n_rows)
-        sales.to_parquet(Path(folder, f"{start:012}.parquet"), index=True)
+        sales = make_register(min(FILE_ROWS, n_sales - start), n_regions, rng)
+        sales.index += start
+        sales.to_parquet(folder / f"{start:012}.parquet", index=True)
+
+
+def two_markets(name, n_sales):
+    """Return the errors on the last year's sales, of models of the years before."""
+    sales = make_register(n_sales, 2, np.random.default_rng(0))
+    X, y = sales.drop(columns="price"), sales["price"]
+    is_later = X["date"] >= X["date"].max() - pd.DateOffset(years=1)
+
+    def values(model, X):
+        known, later = X[~is_later[X.index]], X[is_later[X.index]]
+        return pd.Series(model.fit(known, y[known.index]).predict(later), later.index)
+
+    def apart(table):
+        markets = table.groupby(sales["region"])
+        return pd.concat(values(make_model(name), own) for _, own in markets)
+
+    found = {
+        "apart": apart(X),
+        "apart, without the region's column": apart(X.drop(columns="region")),
+        "RegionalRegressor": values(RegionalRegressor(make_model(name), "region"), X),
+        "one model": values(make_model(name), X),
+    }
+    errors = pd.Series({way: rmsle(y[v.index], v) for way, v in found.items()})
+    return pd.DataFrame({"RMSLE": errors, "over apart": errors / errors.iloc[0]})
 
 
 def warm_up(name):
@@ -39,7 +69,7 @@ def warm_up(name):
     make_model(name).fit(*make_sales(100, return_X_y=True, random_state=0))
 
 
-def measure(folder, name, n_workers):
+def measure(folder, name, n_workers, against_local):
     with (
         LocalCluster(
             n_workers=n_workers,
@@ -60,13 +90,22 @@ def measure(folder, name, n_workers):
         model = RegionalRegressor(make_model(name), by="region").fit(X, y)
         fitted = time.perf_counter()
         squared_error = (np.log(model.predict(X) / y) ** 2).mean().compute()
-        return {
+        found = {
             "fit, s": fitted - start,
             "predict, s": time.perf_counter() - fitted,
             "worker, MB": max(client.run(resident_megabytes, "VmHWM").values()),
             "client, MB": resident_megabytes("VmHWM"),
-            "RMSLE (noise 0.1)": f"{np.sqrt(squared_error):.4f}",
+            "training RMSLE (noise 0.1)": f"{np.sqrt(squared_error):.4f}",
+            "most off the local value": "",
         }
+        if against_local:  # Last, since it raises the peaks.
+            values = model.predict(X).compute()
+            X = pd.read_parquet(Path(folder, "sales"))
+            y = X.pop("price")
+            local = pd.Series(model.fit(X, y).predict(X), X.index)
+            gap = (values / local - 1).abs().max(skipna=False)
+            found["most off the local value"] = f"{gap:.0e}"
+        return found
 
 
 if __name__ == "__main__":
@@ -75,14 +114,17 @@ if __name__ == "__main__":
     parser.add_argument("--regions", type=int, default=40)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--model", default="BPRegressor")
+    parser.add_argument("--pair", type=int, default=20_000, help="sales of two markets")
     arguments = parser.parse_args()
+    errors = two_markets(arguments.model, arguments.pair)
+    print_table(f"{arguments.model}, two markets", errors, digits=4)
     results = {}
     for size in arguments.sizes:
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "sales").mkdir()
             write_register(Path(folder, "sales"), size, arguments.regions)
+            is_smallest = size == min(arguments.sizes)
             results[f"{size:,}"] = in_new_process(
-                measure, folder, arguments.model, arguments.workers
+                measure, folder, arguments.model, arguments.workers, is_smallest
             )
     table = pd.DataFrame.from_dict(results, orient="index").rename_axis("sales")
     total = table["fit, s"] + table["predict, s"]
