@@ -97,7 +97,7 @@ def withdraw_sales(models: RegionalModels, labels: Any) -> dict[int, Any]:
 def warn_of_shared_parcels(fallback: Any, regions: Regions) -> None:
     """Warn if each region numbers its parcels anew, as many registers do."""
     keys = _SaleKeys(fallback)
-    if keys.parcel is None:
+    if keys.parcel is None or not hasattr(fallback, "sales"):
         return
     sample = fallback.sales()
     pairs = pd.DataFrame({"key": keys.parcels(sample), "in": regions.numbers(sample)})

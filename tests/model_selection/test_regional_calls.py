@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.compose import TransformedTargetRegressor
 
 from skhouse import ComparablesRegressor
 from skhouse.model_selection import RegionalRegressor
@@ -203,6 +204,9 @@ def test_parcels_that_start_again_in_each_region_draw_a_warning():
     with pytest.warns(UserWarning, match="20 values of 'rooms'.*several") as found:
         model.fit(X.assign(rooms=1 + X["rooms"] % 20), np.ones(40))
     assert found[0].filename == __file__
+    # This wrapper has the parcel inside it, but cannot list the sales.
+    model.set_params(regressor=TransformedTargetRegressor(MeanPrice(parcel="rooms")))
+    assert model.fit(X, np.ones(40)).predict(X[:1]).tolist() == [1]
 
 
 def test_a_wrapped_model_changes_all_or_nothing_too():
