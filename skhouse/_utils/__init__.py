@@ -14,6 +14,7 @@ from skhouse._utils._compat import (
     svr_from_arrays,
     validate_params,
 )
+from skhouse._utils._delegation import regressor_has
 from skhouse._utils._device import (
     Backend,
     backend_for,
@@ -69,6 +70,7 @@ __all__ = [
     "layer_sizes",
     "one_blas_thread",
     "record",
+    "regressor_has",
     "resolve_device",
     "safe_indexing",
     "svr_arrays",
