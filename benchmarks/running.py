@@ -10,7 +10,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import skhouse
-from benchmarks.tasks import rmsle
 from skhouse.preprocessing import TableEncoder
 
 SHALLOW = [
@@ -37,11 +36,6 @@ def predict_and_time(model, task, rest=0.1):
     start = time.perf_counter()
     estimate = model.fit(task.X_train, task.y_train).predict(task.X_test)
     return estimate, time.perf_counter() - start
-
-
-def error_and_time(model, task, rest=0.1):
-    estimate, taken = predict_and_time(model, task, rest)
-    return rmsle(task.y_test, estimate), taken
 
 
 def seconds(action, *arguments, repeats=1):

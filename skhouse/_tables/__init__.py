@@ -37,7 +37,12 @@ from skhouse._tables._dates import (
     months_of,
 )
 from skhouse._tables._errors import AmbiguousColumnError
-from skhouse._tables._estimates import check_aligned, check_pair, positive_prices
+from skhouse._tables._estimates import (
+    check_aligned,
+    check_pair,
+    check_same_order,
+    positive_prices,
+)
 from skhouse._tables._identifiers import (
     find_bookkeeping,
     identifier_kind,
@@ -130,6 +135,7 @@ __all__ = [
     "check_aligned",
     "check_pair",
     "check_prices",
+    "check_same_order",
     "check_table",
     "check_unit_of_places",
     "check_weights",

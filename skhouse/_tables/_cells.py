@@ -55,6 +55,8 @@ def check_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
     """Return `X` as a frame or a 2-D array, and record or check its columns."""
     if nw.dependencies.is_polars_lazyframe(X):
         X = X.collect()
+    if nw.dependencies.is_dask_dataframe(X):
+        X = X.compute()
     if issparse(X) and get_tags(estimator).input_tags.sparse:
         X = _dense(X)
     if not is_frame(X):

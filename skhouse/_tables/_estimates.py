@@ -8,6 +8,17 @@ import pandas as pd
 from skhouse._tables._prices import check_prices
 
 
+def check_same_order(X: Any, y: Any) -> None:
+    """Refuse prices that have the table's labels in another order."""
+    if not isinstance(X, pd.DataFrame) or not isinstance(y, pd.Series):
+        return
+    if not X.index.equals(y.index) and set(X.index) == set(y.index):
+        raise ValueError(
+            "y has the labels of X in another order, and prices are taken by position. "
+            "Pass y.loc[X.index]."
+        )
+
+
 def check_aligned(**columns: Any) -> None:
     """Refuse columns that differ in length or, where they have one, in their index."""
     given = {name: column for name, column in columns.items() if column is not None}

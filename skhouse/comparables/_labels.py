@@ -16,17 +16,6 @@ def row_labels(X: Any, start: int = 0) -> pd.Index:
     )
 
 
-def check_same_order(X: Any, y: Any) -> None:
-    """Refuse prices that have the table's labels in another order."""
-    if not isinstance(X, pd.DataFrame) or not isinstance(y, pd.Series):
-        return
-    if not X.index.equals(y.index) and set(X.index) == set(y.index):
-        raise ValueError(
-            "y has the labels of X in another order, and prices are taken by position. "
-            "Pass y.loc[X.index]."
-        )
-
-
 def plain_labels(labels: pd.Index) -> np.ndarray:
     """Return labels as an array that skops can save, which pytz's zones are not."""
     if not isinstance(labels.dtype, pd.DatetimeTZDtype):

@@ -18,7 +18,12 @@ from skhouse._core import (
     Sales,
     document_regressor,
 )
-from skhouse._tables import choose_coordinates, column_position, takes_log
+from skhouse._tables import (
+    check_same_order,
+    choose_coordinates,
+    column_position,
+    takes_log,
+)
 from skhouse._utils import (
     AUTO,
     COUNT_OR_ZERO,
@@ -40,7 +45,7 @@ from skhouse.comparables._fitting import AppraiserFit, FitSettings, automatic_st
 from skhouse.comparables._flags import flags
 from skhouse.comparables._grid import adjustment_grid, warn_of_few_sales
 from skhouse.comparables._intervals import value_intervals
-from skhouse.comparables._labels import as_index, check_same_order, row_labels
+from skhouse.comparables._labels import as_index, row_labels
 from skhouse.comparables._requests import match_columns
 from skhouse.comparables._robust_weights import training_robust_weights
 from skhouse.comparables._selection import read_limits

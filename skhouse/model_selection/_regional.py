@@ -20,6 +20,7 @@ from skhouse._tables import (
     FIRST_LEVEL,
     MISSING_LEVEL,
     check_aligned,
+    check_same_order,
     check_table,
     column_names,
     column_position,
@@ -291,9 +292,7 @@ class RegionalRegressor(
         if is_lazy(X):
             raise ValueError("update takes sales in memory. Call compute on X and y.")
         X = check_table(self, X, reset=False)
-        is_indexed = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series)
-        if is_indexed and set(X.index) == set(y.index):
-            check_aligned(X=X, y=y)  # Its labels in another order are a slip.
+        check_same_order(X, y)
         with _CHANGING_SALES:
             n_given = self._n_rows_given_
             updated = add_sales(self._models(), self._sale_rows(X, y, {}, n_given))

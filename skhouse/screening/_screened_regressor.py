@@ -16,7 +16,13 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skhouse._tables import check_table, check_weights, is_frame, take_rows
+from skhouse._tables import (
+    check_same_order,
+    check_table,
+    check_weights,
+    is_frame,
+    take_rows,
+)
 from skhouse._utils import (
     HasMethods,
     NestedDefaultsMixin,
@@ -185,6 +191,7 @@ class ScreenedRegressor(
         self
         """
         X = self._check_homes(X)
+        check_same_order(X, y)
         prices = self.screener_._read_prices(y, len(X))
         # Zero is an ordinary value of a target that is fitted without its log.
         lowest = 0 if getattr(self.regressor_, "log_target_", True) else -np.inf

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skhouse.comparables import _updating
 from skhouse.comparables._fitting import _split_among_members
 from skhouse.metrics import price_related_bias
+from skhouse.screening import ScreenedRegressor
 from tests.comparables.markets import log_error, quick, register
 
 LIEN = "2025-01-01"
@@ -257,3 +258,10 @@ def test_a_roll_that_misses_its_homes_is_told(model, market):
     )
     with pytest.warns(UserWarning, match="200 homes equal sales that the model holds"):
         model.appraise(X.assign(parcel=X["parcel"] + 10**6), as_of=LIEN)
+
+
+def test_screening_does_not_hide_prices_in_another_order(market):
+    X, y = market[0][:300], market[1][:300]
+    model = ScreenedRegressor(quick(max_iter=3)).fit(X[:200], y[:200])
+    with pytest.raises(ValueError, match="another order"):
+        model.update(X[200:], y[200:].sort_values())

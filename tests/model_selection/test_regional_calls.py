@@ -191,7 +191,7 @@ def test_a_correction_that_its_region_leaves_out_does_not_reach_the_fallback():
 
 
 def test_new_prices_in_another_order_are_refused(model):
-    with pytest.raises(ValueError, match="indexes of X and y disagree"):
+    with pytest.raises(ValueError, match="another order"):
         model.update(table("ab", [7, 8], first=6), pd.Series([500, 50], [8, 7]))
     model.update(table("ab", [7, 8], first=6), pd.Series([50, 500]))
     assert values(model) == [30, 300, 100]

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from skhouse import BPRegressor, ComparablesRegressor
 from skhouse.model_selection import RegionalRegressor, _regional_dask
+from skhouse.screening import ScreenedRegressor
 
 NETWORK = BPRegressor(max_iter=5, random_state=0)
 
@@ -176,3 +177,15 @@ def test_a_frame_that_changes_between_readings_is_refused():
     frame = dd.from_map(lambda _: next(readings), [0], meta=sales[:0])
     with pytest.raises(ValueError, match="other rows when it was read again"):
         means().fit(frame[["county"]], frame["price"])
+
+
+@pytest.mark.parametrize("screens", [False, True])
+def test_other_estimators_read_a_dask_frame_as_the_table_that_it_is(sales, screens):
+    model = BPRegressor(max_iter=5, random_state=0)
+    model = ScreenedRegressor(model) if screens else model
+    X, y = sales
+    lazy = dd.from_pandas(X.assign(price=y), npartitions=3)
+    expected = model.fit(X, y).predict(X)
+    homes = lazy.drop(columns="price")
+    assert_allclose(model.fit(homes, lazy["price"]).predict(homes), expected)
+    assert list(model.feature_names_in_) == list(X)
