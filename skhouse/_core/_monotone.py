@@ -17,7 +17,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from skhouse._tables import column_position
-from skhouse._utils import record
+from skhouse._utils import one_blas_thread, record
 
 _SAMPLE_ROWS = 20_000
 _N_RAMPS, _N_CONTROL_RAMPS = 12, 3
@@ -190,12 +190,14 @@ def _minimise_error(
         return total / 2, np.append(of_slopes, of_steepness)
 
     n_others = free.shape[1] * n_columns
-    found = minimize(
-        loss,
-        np.append(np.full(n_slopes, -1.5), np.zeros(n_others)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[_LOG_SLOPE_BOUNDS] * n_slopes + [(None, None)] * n_others,
-        options={"maxiter": _ITERATIONS},
-    )
+    # SciPy and NumPy each have their own BLAS threads, which would take turns to spin.
+    with one_blas_thread():
+        found = minimize(
+            loss,
+            np.append(np.full(n_slopes, -1.5), np.zeros(n_others)),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[_LOG_SLOPE_BOUNDS] * n_slopes + [(None, None)] * n_others,
+            options={"maxiter": _ITERATIONS},
+        )
     return split(found.x)

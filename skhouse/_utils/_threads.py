@@ -56,7 +56,7 @@ def threads_for(n_cells: int) -> Iterator[None]:
 
 
 def one_blas_thread() -> contextlib.AbstractContextManager[None]:
-    """Return the context for work that has threads of its own.
+    """Return the context for work that alternates between BLAS and other threads.
 
     After each product, idle BLAS threads keep their cores busy for a while.
     """
