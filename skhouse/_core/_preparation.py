@@ -21,6 +21,7 @@ from skhouse._tables import takes_log, warn_of_left_out
 from skhouse.preprocessing import Scaling, fit_scaling, scale
 
 _MIN_SALES_TO_HOLD_OUT = 50
+_MIN_WEIGHT_SHARE = 1e-15  # Of the largest. A smaller weight is lost in rounding.
 
 
 class Origin(NamedTuple):
@@ -60,6 +61,7 @@ def prepare_sales(
     options: PreparationOptions,
 ) -> Sales:
     """Turn a checked table, with its prices and weights, into what a model learns."""
+    weight = np.maximum(weight, _MIN_WEIGHT_SHARE * weight.max() * (weight > 0))
     in_logs = takes_log(options.log_target, prices[weight > 0])
     scales = options.scales_and_clips and options.encoder != "passthrough"
     encoded = encode_sales(X, names, prices, weight, options)

@@ -68,7 +68,8 @@ def _gaps(groups: Sites) -> np.ndarray:
     np.abs(np.subtract(*_pairs(groups.year.T), out=gaps[2]), out=gaps[2])
 
     # The squared distance of two embeddings is their squares less twice their product.
-    embedding = groups.outputs[..., EMBEDDING]
+    # Centring each group keeps that difference accurate.
+    embedding = groups.outputs[..., EMBEDDING] - groups.outputs[:, -1:, EMBEDDING]
     products = embedding @ embedding.mT
     np.add(*_pairs(products.diagonal(axis1=1, axis2=2).T), out=gaps[0])
     gaps[0] -= 2 * products.reshape(n_groups, -1).T[_layout(size).pair_cells]

@@ -12,7 +12,9 @@ from skhouse._utils import record
 from skhouse.comparables._base_models import BaseModel
 from skhouse.comparables._column_roles import ColumnRoles
 from skhouse.comparables._neighbours import Sites
-from skhouse.comparables._network import BASE, as_float64, network_outputs
+from skhouse.comparables._network import BASE, TOO_LARGE, as_float64, network_outputs
+
+_MAX_OUTPUT = 1e15  # Its square still fits in float32.
 
 
 class BaseEstimate(NamedTuple):
@@ -54,6 +56,8 @@ class Ensemble:
         """Return the sites, and the network's value and each base model's, in rows."""
         inputs = torch.tensor(homes.features[:, self.inputs])
         outputs = network_outputs(as_float64(self.network), inputs)
+        if not (np.abs(outputs) < _MAX_OUTPUT).all():
+            raise ValueError(TOO_LARGE)
         values = [base.model.predict(homes.features) for base in self.base_models]
         sites = make_sites(self.roles, homes, last_day, outputs)
         return sites, np.array([outputs[:, BASE], *values])

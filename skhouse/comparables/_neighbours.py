@@ -7,12 +7,12 @@ from scipy.spatial import KDTree
 
 from skhouse._utils import record
 from skhouse.comparables._network import EMBEDDING
-from skhouse.comparables._parallel import n_threads
+from skhouse.comparables._parallel import for_each_block
 
 _DISTANCE_PER_YEAR = 0.15  # In the projection's unit.
 _N_AXES = 3  # Of the embedding. A k-d tree slows down with each dimension.
 _BLOCK_CELLS = 2**21
-_QUERIES_PER_THREAD = 200  # Fewer do not pay for starting one.
+_QUERIES_PER_TASK = 500
 
 # Takes some homes' rows and, for each, its candidate sales. Marks the allowed ones.
 SaleFilter = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -68,9 +68,7 @@ def nearest(
         for rows in np.array_split(
             pending, 1 + pending.size * n_candidates // _BLOCK_CELLS
         ):
-            workers = n_threads(len(rows) // _QUERIES_PER_THREAD)
-            found = tree.query(points[rows], n_candidates, workers=workers)[1]
-            found = found.reshape(len(rows), n_candidates)
+            found = _query(tree, points[rows], n_candidates)
             if is_allowed is not None:
                 allowed = is_allowed(rows, found)
                 first = np.argsort(~allowed, axis=1, kind="stable")[:, :count]
@@ -82,3 +80,13 @@ def nearest(
         )
         n_candidates *= 4
     return sales, filled
+
+
+def _query(tree: KDTree, points: np.ndarray, count: int) -> np.ndarray:
+    found = np.empty((len(points), count), dtype=np.intp)
+
+    def search(rows: slice) -> None:
+        found[rows] = tree.query(points[rows], count)[1].reshape(-1, count)
+
+    for_each_block(search, len(points), _QUERIES_PER_TASK)
+    return found

@@ -27,6 +27,11 @@ _FREQUENCY_SCALE = 0.3  # At the start, in cycles per unit of a scaled feature.
 _WIDTH = 96
 _BLOCK_ROWS = 2048
 
+TOO_LARGE = (
+    "Some homes' numbers are too large to compare them with the sales. With "
+    'encoder="passthrough", scale the columns.'
+)
+
 Weights = dict[str, Tensor]
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 import torch
 
+from skhouse.comparables._network import TOO_LARGE
+
 # What the comparables leave to the base, at least; an explanation divides by it.
 _MIN_BASE_WEIGHT = 0.005
 _N_SOLVES = 3  # Each one drops the sales that the last gave a negative weight.
@@ -42,7 +44,10 @@ def _regress_last(covariance: np.ndarray) -> np.ndarray:
     They are in the last row of the inverse of its Cholesky factor, which takes half
     the time of a general solve. NumPy has no solver for triangular matrices.
     """
-    factor = torch.from_numpy(np.linalg.cholesky(covariance))
+    try:
+        factor = torch.from_numpy(np.linalg.cholesky(covariance))
+    except np.linalg.LinAlgError as error:
+        raise ValueError(TOO_LARGE) from error
     last = factor.new_zeros(*factor.shape[:2], 1)
     last[:, -1] = 1
     row = torch.linalg.solve_triangular(factor.mT, last, upper=True).numpy()[..., 0]

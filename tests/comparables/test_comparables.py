@@ -1,5 +1,8 @@
 import copy
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -408,3 +411,37 @@ def test_more_neighbours_make_smaller_blocks(sales, monkeypatch):
     model = quick(n_neighbors=100, max_iter=1, n_trees=1).fit(X, y)
     monkeypatch.setattr("skhouse._core._reader._BLOCK_CELLS", 4 * 100 * 30)
     assert [len(block.labels) for block in model._value(X[:70], None)] == [30, 30, 10]
+
+
+def test_a_thread_may_value_homes_after_the_main_one_has_ended():
+    code = """
+import atexit, torch
+from skhouse.datasets import make_sales
+from tests.comparables.markets import quick
+torch.set_num_threads(2)
+X, y = make_sales(1200, return_X_y=True, random_state=0)
+model = quick(max_iter=2, n_trees=2).fit(X[:100], y[:100])
+values = model.predict(X)
+atexit.register(lambda: print((model.predict(X) == values).all()))
+"""
+    root = Path(__file__).parents[2]
+    said = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True)
+    assert said.strip() == "True"
+
+
+def test_unscaled_numbers_too_large_to_compare_are_refused(market):
+    X, y = market[0][["size", "rooms"]][:200].astype(float), market[1][:200]
+    model = quick(encoder="passthrough", max_iter=2).fit(X, y)
+    with pytest.raises(ValueError, match="scale the columns"):
+        model.predict(X[:2].assign(size=1e300))
+
+
+@pytest.mark.filterwarnings("ignore:.* sales were left out")  # Beside the heavy one.
+@pytest.mark.parametrize(("odd", "like"), [(1e-310, 1e-15), (1e30, 1e15)])
+def test_weights_may_differ_by_any_factor(market, odd, like):
+    X, y = market[0][:200], market[1][:200]
+    found, expected = (
+        quick(max_iter=3).fit(X, y, np.append(w, np.ones(199))).predict(X)
+        for w in (odd, like)
+    )
+    assert_allclose(found, expected, rtol=1e-3)
