@@ -33,7 +33,7 @@ def default_torch_modes() -> Iterator[None]:
     import torch
 
     # A device context slows every operation, so enter it only where it is needed.
-    on_cpu = torch.get_default_device().type == "cpu"
+    on_cpu = torch.empty(0).is_cpu  # In torch 2.4, get_default_device can fail.
     with (
         contextlib.nullcontext() if on_cpu else torch.device("cpu"),
         torch.inference_mode(False),
