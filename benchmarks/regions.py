@@ -5,10 +5,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from distributed import Client, LocalCluster
+from threadpoolctl import threadpool_limits
 
 from benchmarks.memory import in_new_process, resident_megabytes
 from benchmarks.running import make_model, print_table
@@ -70,6 +72,9 @@ def warm_up(name):
 
 
 def measure(folder, name, n_workers, against_local):
+    dask.config.set(
+        {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+    )
     with (
         LocalCluster(
             n_workers=n_workers,
@@ -102,7 +107,8 @@ def measure(folder, name, n_workers, against_local):
             values = model.predict(X).compute()
             X = pd.read_parquet(Path(folder, "sales"))
             y = X.pop("price")
-            local = pd.Series(model.fit(X, y).predict(X), X.index)
+            with threadpool_limits(1):  # As in a worker; more round differently.
+                local = pd.Series(model.fit(X, y).predict(X), X.index)
             gap = (values / local - 1).abs().max(skipna=False)
             found["most off the local value"] = f"{gap:.0e}"
         return found
